@@ -1,0 +1,52 @@
+"""The one normalisation of plate text, for the list, the log and what the camera reads."""
+
+import re
+import unicodedata
+
+from lpedge.errors import LpedgeError
+
+LONGEST = 12
+
+# Cyrillic, then Greek, capitals that share a glyph with a Latin one.
+_TO_LATIN = str.maketrans("АВЕКМНОРСТУХІЈЅ" "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTYXIJS" "ABEZHIKMNOPTYX")  # noqa: RUF001  # fmt: skip
+_LOOK_ALIKES = str.maketrans("DQIZSGB", "0012568")
+_PLAIN = re.compile("[A-Z0-9]*")
+_SEPARATORS = frozenset(".:_/·•∙・\N{MINUS SIGN}")
+
+
+def plain(text: str) -> str:
+    """`text` in capitals, without spaces, dashes, dots or accents, and with Cyrillic and Greek look-alikes in Latin.
+
+    Any other character stays as it is, so it matches nothing that a camera reads.
+    """
+    if _PLAIN.fullmatch(text):
+        return text
+    decomposed = unicodedata.normalize("NFKD", text).upper().translate(_TO_LATIN)
+    return "".join(character for character in decomposed if not _is_decoration(character))
+
+
+def comparable(text: str) -> str:
+    """The form in which two plates are compared: `plain`, and O equals 0. Never shown or sent."""
+    return plain(text).replace("O", "0")
+
+
+def silhouette(text: str) -> str:
+    """`comparable`, with the characters that a camera confuses made one: 0 D Q, 1 I, 2 Z, 5 S, 6 G and 8 B."""
+    return comparable(text).translate(_LOOK_ALIKES)
+
+
+def checked(text: str) -> str:
+    """`plain(text)` of a plate that someone typed, refusing what no camera could read."""
+    plate = plain(text)
+    if not plate:
+        raise LpedgeError("the plate is empty")
+    if len(plate) > LONGEST:
+        raise LpedgeError(f"the plate {text[:40]!r} is longer than {LONGEST} characters")
+    if strange := _PLAIN.sub("", plate):
+        raise LpedgeError(f"the plate {text!r} holds {strange[0]!r}; only Latin letters and digits can be read")
+    return plate
+
+
+def _is_decoration(character: str) -> bool:
+    # The categories are dashes, accents and invisible formatting marks.
+    return character.isspace() or character in _SEPARATORS or unicodedata.category(character) in ("Pd", "Mn", "Cf")
