@@ -37,7 +37,8 @@ def background_colour(patch: Image) -> str:
     """The background of a small rectified plate: one of COLOUR_NAMES for BGR, of GREY_NAMES for grey."""
     # The rim holds the frame, the country band and whatever the outline caught of the car.
     height, width = patch.shape[:2]
-    face = patch[height // 8 : height - height // 8, width // 8 : width - width // 8]
+    top, left = 3 * height // 16, width // 12
+    face = patch[top : height - top, left : width - left]
     counts = [cv2.countNonZero(mask) for mask in colour_masks(face, cv2.mean(_brightness(face))[0])]
     side = int(sum(counts[1::2]) > sum(counts[0::2]))  # the lettering covers less than the background does
     if patch.ndim == 2:
