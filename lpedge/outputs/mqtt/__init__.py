@@ -1,0 +1,1 @@
+"""MQTT: history from an outbox on disk, and live messages that are never queued."""
