@@ -8,7 +8,8 @@ from lpedge.errors import LpedgeError
 LONGEST = 12
 
 # Cyrillic, then Greek, capitals that share a glyph with a Latin one.
-_TO_LATIN = str.maketrans("АВЕКМНОРСТУХІЈЅ" "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTYXIJS" "ABEZHIKMNOPTYX")  # noqa: RUF001  # fmt: skip
+_TO_LATIN = str.maketrans("АВЕКМНОРСТУХІЈЅ", "ABEKMHOPCTYXIJS")  # noqa: RUF001
+_TO_LATIN |= str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEZHIKMNOPTYX")  # noqa: RUF001
 _LOOK_ALIKES = str.maketrans("DQIZSGB", "0012568")
 _PLAIN = re.compile("[A-Z0-9]*")
 _SEPARATORS = frozenset(".:_/·•∙・\N{MINUS SIGN}")
@@ -33,6 +34,13 @@ def comparable(text: str) -> str:
 def silhouette(text: str) -> str:
     """`comparable`, with the characters that a camera confuses made one: 0 D Q, 1 I, 2 Z, 5 S, 6 G and 8 B."""
     return comparable(text).translate(_LOOK_ALIKES)
+
+
+def nearly_same(first: str, second: str) -> bool:
+    """Whether two comparable texts are the same but for at most one character changed, added or dropped."""
+    shorter, longer = sorted((first, second), key=len)
+    agreed = next((index for index, character in enumerate(shorter) if character != longer[index]), len(shorter))
+    return longer[agreed + 1 :] in (shorter[agreed:], shorter[agreed + 1 :])
 
 
 def checked(text: str) -> str:

@@ -69,7 +69,9 @@ class Approach:
 def _check_fractions(points: tuple[Point, ...]) -> None:
     for x, y in points:
         if not (0 <= x <= 1 and 0 <= y <= 1):
-            raise LpedgeError(f"the point ({x:g}, {y:g}) is outside the picture; give fractions from 0 to 1, not pixels")
+            raise LpedgeError(
+                f"the point ({x:g}, {y:g}) is outside the picture; give fractions from 0 to 1, not pixels"
+            )
 
 
 def _cross(first: tuple[Point, Point], second: tuple[Point, Point]) -> bool:

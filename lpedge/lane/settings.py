@@ -11,9 +11,51 @@ from lpedge.lane.geometry import APPROACHES, Approach, Zone
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
-    """Every number that the rules use."""
+    """The numbers behind the rules. Times are in seconds and distances in plate widths.
 
+    An "advance" is progress toward the gate: 0.05 is a plate grown by 5%, or one moved 0.05 / `advance_per_width`
+    of its own width along the arrow.
+    """
+
+    # Readings. Raising any of these admits fewer strangers and strands more residents.
+    confidence: float = 0.80  # that the agreeing readings must typically have; it never grows with their number
+    weakest_character: float = 0.70  # likewise, for their least certain character
+    score: float = 0.50  # of the detector; below it a track is no plate: it opens nothing and holds nobody back
+    votes: int = 4  # lead over all other texts together. One misread in ten gets that far once in 6,500 passages
+    votes_in_a_burst: int = 6  # the lead needed while the readings span less than `burst`
+    burst: float = 0.25
+    share: float = 0.75  # of the recent votes
+    better_read_margin: float = 0.10  # a text replaces one agreed before only if it is at most this much less sure
+
+    # Motion. Raising these makes a parked car safer and the gate slower.
+    advance: float = 0.04  # that counts as driving, for a plate that also shifts in the picture
+    advance_in_place: float = 0.06  # for one that only changes its size
+    advance_from_rest: float = 1.6  # times both, once the plate has stood
+    shift: float = 0.15  # what "also shifts" means
+    sigmas: float = 5.0  # an advance must also exceed the track's own measured jitter this many times
+    assumed_jitter: float = 0.02  # until the track has shown its own
+    advance_per_width: float = 0.125
+    growth_per_width_sideways: float = 0.04  # with less it is cross traffic; a camera 3 m off the lane sees 0.17
+    rest: float = 2.0  # without motion for this long, a plate stands
     arrival_lasts: float = 120.0
+
+    # Tracks and passages.
+    occlusion: float = 1.5  # unseen for longer, a plate has gone, though it is remembered
+    memory: float = 30.0  # for a plate that was moving when it went
+    memory_at_rest: float = 3600.0  # for one that stood
+    returned: float = 0.12  # a plate found again this far back is on a new passage
+    report_standing: float = 5.0  # a plate standing in the zone is logged after this long
+
+    # The queue and the loop.
+    ahead: float = 0.10  # the advance by which a vehicle must lead to hold another back
+    hold: float = 2.0  # how long a waiting vehicle still does so while it is hidden
+    hold_leaving: float = 0.5  # and one that has had its pulse, or drove out of the picture
+    together: float = 0.20  # two plates that keep their places over this advance are on one vehicle
+    watch_on_loop: float = 0.75  # how long a plate that appears on the loop is watched for signs of leaving
+    parked: float = 30.0  # a vehicle that stood this long before the loop came on is not what is on it
+
+    retry: float = 0.5  # before an opening that never left the box is tried again; doubles up to `slowest_retry`
+    slowest_retry: float = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +66,6 @@ class LaneSettings:
     # "evidence": a vehicle on the loop has arrived, moving or not. "condition": nothing opens off the loop.
     loop: Literal["none", "evidence", "condition"] = "none"
     timezone: tzinfo = UTC  # the site's, for validity dates and weekly hours
-    look_alikes: bool = False  # let an entry match a read that differs in one look-alike character
+    look_alikes: bool = False  # let an entry match a read that differs only in look-alike characters
     deadline: float = 2.0  # seconds from the exposure for which an opening is worth sending
     thresholds: Thresholds = Thresholds()

@@ -1,0 +1,143 @@
+"""Whether a plate really moves, and which way.
+
+A parked car's box jitters for hours, so any test is in effect run a million times. A stretch of sightings counts as
+driving only if its first, middle and last thirds lie in order, which a box snapping between two fits does not do; if
+the advance is large against the jitter measured on this very plate; and if the plate kept its shape, which glare or
+a passer-by uncovering it does not. Stretches from three frames to twenty seconds catch fast cars and creeping ones.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+
+from lpedge.lane.pose import Course, Pose
+from lpedge.lane.settings import Thresholds
+from lpedge.records import Direction
+
+_THIRDS = (1, 2, 3, 4, 6, 9, 14, 20, 30, 45, 70, 100, 150, 225, 340)  # sightings in a third of each stretch tried
+_SAMPLED = 9  # at most this many of a third are looked at
+_LONGEST_STRETCH = 20.0  # seconds; anything slower is dusk or frost, not driving
+_MIDDLE = (0.2, 0.8)  # the part of the advance that the middle third must have made
+_HEIGHT_PER_WIDTH = (0.25, 3.0)  # the relative change of height that goes with one of width
+_CROSSING = 2.0  # plate widths sideways
+_ARROW_SLOPE = 1.5  # sideways per forward, 56 degrees, up to which a plate follows the arrow
+
+
+class _Jitter:
+    """How far each pose strays from the line between its neighbours: noise, whatever the speed."""
+
+    _MEMORY = 60
+    _WORST = 0.10  # so that one wild box does not blind the test
+
+    def __init__(self, assumed: float, weight: int) -> None:
+        self._variance = assumed**2
+        self._weight = weight
+        self._poses: deque[Pose] = deque(maxlen=3)
+
+    @property
+    def sigma(self) -> float:
+        return math.sqrt(self._variance)
+
+    def add(self, pose: Pose, course: Course) -> None:
+        self._poses.append(pose)
+        if len(self._poses) == 3:
+            before, middle, after = self._poses
+            stray = min(abs(course.advance(before.toward(after, middle.time), middle)), self._WORST)
+            self._weight = min(self._weight + 1, self._MEMORY)
+            self._variance += (stray**2 / 1.5 - self._variance) / self._weight  # the line has noise of its own
+
+    def interrupt(self) -> None:
+        self._poses.clear()
+
+
+class Motion:
+    def __init__(self, born: float, limits: Thresholds) -> None:
+        self.heading: Direction = "unknown"  # of the last movement, however long ago
+        self.moved_at = -math.inf
+        self.approached_at = -math.inf
+        self._born = born
+        self._poses: list[Pose] = []
+        self._count = 0
+        self._second: list[Pose] = []
+        self._jitter = _Jitter(limits.assumed_jitter, weight=2)  # from frame to frame
+        self._wander = _Jitter(0.0, weight=0)  # from second to second while it stands, as light changes
+
+    def add(self, pose: Pose, course: Course, limits: Thresholds) -> None:
+        if self._poses and pose.time - self._poses[-1].time > limits.occlusion:
+            self._interrupt()
+        self._poses.append(pose)
+        self._count += 1
+        while pose.time - self._poses[0].time > _LONGEST_STRETCH:
+            del self._poses[0]
+        self._jitter.add(pose, course)
+        self._measure_wander(pose, course, limits)
+        for third in _THIRDS:
+            if 3 * third > len(self._poses):
+                return
+            if self._count % (1 + third // _SAMPLED) == 0 and (heading := self._judge(third, course, limits)):
+                self.heading, self.moved_at = heading, pose.time
+                if heading == "approaching":
+                    self.approached_at = pose.time
+                del self._poses[: -max(third, 2)]  # spent evidence must not outvote what the vehicle does next
+                return
+
+    def rests(self, time: float, limits: Thresholds) -> bool:
+        return self.still_for(time) >= limits.rest
+
+    def still_for(self, time: float) -> float:
+        return time - max(self.moved_at, self._born)
+
+    def direction(self, time: float, limits: Thresholds) -> Direction:
+        return "standing" if self.rests(time, limits) else self.heading
+
+    def arrived(self, time: float, limits: Thresholds) -> bool:
+        return self.heading == "approaching" and time - self.approached_at <= limits.arrival_lasts
+
+    def inherit(self, earlier: Motion) -> None:
+        """Takes over what an earlier track of the same plate had shown."""
+        if self.heading == "unknown":
+            self.heading, self.moved_at, self.approached_at = earlier.heading, earlier.moved_at, earlier.approached_at
+            self._born = earlier._born
+
+    def _interrupt(self) -> None:
+        self._poses.clear()
+        self._second.clear()
+        self._jitter.interrupt()
+        self._wander.interrupt()
+
+    def _measure_wander(self, pose: Pose, course: Course, limits: Thresholds) -> None:
+        if not self.rests(pose.time, limits):
+            self._second.clear()
+            self._wander.interrupt()
+            return
+        self._second.append(pose)
+        if pose.time - self._second[0].time >= 1:
+            self._wander.add(Pose.typical(self._second), course)
+            self._second.clear()
+
+    def _judge(self, third: int, course: Course, limits: Thresholds) -> Direction | None:
+        stretch = self._poses[-3 * third :]
+        stride = math.ceil(third / _SAMPLED)
+        first, last = Pose.typical(stretch[:third:stride]), Pose.typical(stretch[-third::stride])
+        advance, sideways = course.advance(first, last), course.sideways(first, last)
+        # The error of a difference of two medians, each of which has 1.3 times the variance of a mean.
+        error = self._jitter.sigma * math.sqrt(2.6 / min(third, _SAMPLED))
+        per_width = limits.growth_per_width_sideways if course.growth else limits.advance_per_width / _ARROW_SLOPE
+        if abs(advance) < per_width * sideways:
+            surely = sideways >= _CROSSING and abs(advance) + 2 * error < per_width * sideways
+            return "crossing" if surely else None
+
+        needed = limits.advance if first.distance(last) >= limits.shift else limits.advance_in_place
+        if self.rests(stretch[-1].time, limits):
+            needed = max(needed * limits.advance_from_rest, limits.sigmas * math.sqrt(2) * self._wander.sigma)
+        if abs(advance) < max(needed, limits.sigmas * error):
+            return None
+        middle = Pose.typical(stretch[third : 2 * third : stride])
+        if not _MIDDLE[0] <= course.advance(first, middle) / advance <= _MIDDLE[1]:
+            return None
+        if course.growth:
+            height_per_width = (last.log_height - first.log_height) / (last.log_width - first.log_width)
+            if not _HEIGHT_PER_WIDTH[0] <= height_per_width <= _HEIGHT_PER_WIDTH[1]:
+                return None
+        return "approaching" if advance > 0 else "departing"

@@ -1,0 +1,100 @@
+"""How the plates in view stand to one another: which share a vehicle, which is ahead, which is on the loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import permutations
+
+from lpedge.lane.pose import Course
+from lpedge.lane.settings import Thresholds
+from lpedge.lane.track import Track
+
+_VEHICLE_FRONT = 4.0  # plate widths within which two pieces of lettering can be on one vehicle
+# Within these, two plates moved as one. A vehicle a car's length behind another advances a third less than it.
+_SAME_ADVANCE = 0.15
+_SAME_OFFSET = 0.25  # plate widths
+_LOOP_LAG = 5.0  # seconds between a vehicle's last visible movement and the loop that it set off
+
+
+class Relation(Enum):
+    ONE_VEHICLE = auto()
+    APART = auto()
+    UNKNOWN = auto()
+
+
+def relation(track: Track, other: Track, course: Course, limits: Thresholds) -> Relation:
+    """Lettering on one vehicle keeps its place and size relative to the plate; a queue does not."""
+    if other not in track.beside:
+        return Relation.UNKNOWN
+    (was, other_was), now, other_now = track.beside[other], track.pose, other.pose
+    advance, other_advance = course.advance(was, now), course.advance(other_was, other_now)
+    larger, difference = max(abs(advance), abs(other_advance)), abs(advance - other_advance)
+    drift = math.dist(was.offset(other_was), now.offset(other_now))
+    if now.distance(other_now) > _VEHICLE_FRONT or difference > limits.advance_in_place + _SAME_ADVANCE * larger:
+        return Relation.APART
+    if larger >= limits.together and difference <= _SAME_ADVANCE * larger and drift <= _SAME_OFFSET:
+        return Relation.ONE_VEHICLE
+    return Relation.UNKNOWN
+
+
+def join_companions(seen: Sequence[Track], course: Course, limits: Thresholds) -> None:
+    """Puts a vehicle's badges and lettering into its plate's passage, so that they get no pulse of their own."""
+    plates = [track for track in seen if track.last.whole and track.is_plate(limits)]
+    for track, other in permutations(plates, 2):
+        if other not in track.beside:
+            track.beside = {known: poses for known, poses in track.beside.items() if known.in_view}
+            track.beside[other] = track.pose, other.pose
+        follows = other.passage.opening is not None or (other.readings.agreed and not track.readings.agreed)
+        may_join = follows and track.passage.opening is None and track.passage is not other.passage
+        if may_join and relation(track, other, course, limits) is Relation.ONE_VEHICLE:
+            track.passage = other.passage
+
+
+def holds_back(other: Track, track: Track, course: Course, limits: Thresholds) -> bool:
+    """Whether a pulse for `track` would really open the gate for `other`."""
+    if other.passage is track.passage or not other.in_zone or not other.is_plate(limits):
+        return False
+    served = other.passage.opening is not None
+    # A sign or a parked car never drove up, and neither hides anybody. One that backed off a little still waits.
+    drove_up = served or other.motion.approached_at > -math.inf
+    if not drove_up or other.motion.direction(other.seen_at, limits) in ("departing", "crossing"):
+        return False
+    # Having stopped is not known until some time after; a plate that is still well inside the picture has not left.
+    leaving = served or not (other.stood(limits) or other.last.clear_of_edges)
+    if track.seen_at - other.seen_at > (limits.hold_leaving if leaving else limits.hold):
+        return False
+    kinship = relation(track, other, course, limits)
+    if kinship is Relation.ONE_VEHICLE:
+        return False
+    return course.lead(other.pose, track.pose) >= limits.ahead or (served and kinship is Relation.UNKNOWN)
+
+
+class Loop:
+    """The loop detector says that something is on it, but not what."""
+
+    def __init__(self) -> None:
+        self.state: bool | None = None
+        self._was_off = False
+        self._came_on_at = -math.inf
+
+    def update(self, state: bool | None, time: float) -> None:
+        if state and self._was_off:
+            self._came_on_at = time
+        if state is not None:
+            self._was_off = not state
+        self.state = state
+
+    def vehicle(self, tracks: Sequence[Track], time: float, course: Course, limits: Thresholds) -> Track | None:
+        """The track that is on the loop: the foremost of those that can have set it off."""
+        if not self.state:
+            return None
+        plates = [track for track in tracks if track.last_in_zone and track.is_plate(limits)]
+        # A vehicle that moved then explains the loop even after its plate has gone below the picture.
+        candidates = [track for track in plates if track.motion.moved_at > self._came_on_at - _LOOP_LAG] or [
+            track for track in plates if track.motion.still_for(self._came_on_at) < limits.parked
+        ]
+        waiting = [track for track in candidates if track.in_zone and time - track.seen_at <= limits.hold]
+        waiting = [track for track in waiting if track.is_vehicle] or waiting
+        return max(waiting, key=lambda track: course.lead(track.pose, waiting[0].pose), default=None)
