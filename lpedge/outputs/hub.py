@@ -63,11 +63,11 @@ class Outputs:
         """Give work in hand a moment, send "off", save the outbox and say "offline". Reports come until it returns."""
         for port in self._ports:
             port.ask_to_stop()
+        for port in self._ports:
+            port.join()
         self._history.stop()
         if self._publisher:
             self._publisher.stop()
-        for port in self._ports:
-            port.join()
 
     def open(self, opening: Opening) -> tuple[str, ...]:
         """Offer an opening to every output that may act on it, and return their names.
@@ -95,7 +95,10 @@ class Outputs:
         return opening, _offer(opening, gates)
 
     def publish_event(self, event: Event, deliveries: Sequence[Delivery] = ()) -> None:
-        """Add an event, with what the outputs did about it, to the history for the broker. It opens nothing."""
+        """Add an event, with what the outputs did about it, to the history for the broker. It opens nothing.
+
+        After `stop` it still saves the event for the next start, and then does wait for the disk.
+        """
         if self._publisher:
             self._history.add(event, deliveries)
 
@@ -110,7 +113,7 @@ class Outputs:
             self._publisher.publish_snapshot(jpeg)
 
     def erase_plate(self, plate: str) -> None:
-        """Like `erase_from_outbox`, but also reaches events that a full disk keeps in memory."""
+        """Beside `erase_from_outbox`: erase the plate's events that a full disk keeps in memory."""
         self._history.erase(plate)
 
     @property

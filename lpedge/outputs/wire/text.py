@@ -6,7 +6,7 @@ import re
 
 from lpedge.outputs.wire.checksum import crc16
 
-LONGEST_FRAME = 80
+LONGEST_FRAME = 64
 NO_SESSION = "00000000"
 CLOCK_RANGE = 2**32  # a controller counts milliseconds in 32 bits
 LAST_SEQUENCE = 65535
