@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import quote, urlsplit
 
 from lpedge.errors import LpedgeError
 
 Kind = Literal["picamera2", "stream", "usb", "simulated", "file"]
 
-STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
+STREAM_PORTS = {"rtsp": 554, "rtsps": 322}
 # The lowest and highest value of each number.
 LIMITS: dict[str, tuple[float, float]] = {
     "width": (64, 4096),
@@ -47,8 +48,8 @@ class CameraSettings:
     def __post_init__(self) -> None:
         if not self.source.strip():
             raise LpedgeError('camera.source is empty: use "picamera2", rtsp://..., /dev/video0, a file or "simulated"')
-        if (scheme := _SCHEME.match(self.source)) and scheme[1].lower() not in STREAM_SCHEMES:
-            raise LpedgeError(f"camera.source is {self.name}: a stream must be {', '.join(STREAM_SCHEMES)}")
+        if self.kind == "stream" and not _is_stream_url(self.url):
+            raise LpedgeError(f"camera.source is {self.name}: a stream is written rtsp://user:password@host:port/path")
         for key, (low, high) in LIMITS.items():
             value = getattr(self, key)
             if value is not None and not low <= value <= high:
@@ -63,7 +64,7 @@ class CameraSettings:
             return "picamera2"
         if self.source == "simulated":
             return "simulated"
-        if _SCHEME.match(self.source):
+        if _SCHEME.search(self.source) or self.source.lower().startswith("rtsp:"):
             return "stream"
         return "usb" if self.source.startswith("/dev/") and not self.source.startswith("/dev/shm/") else "file"
 
@@ -75,10 +76,36 @@ class CameraSettings:
     @property
     def name(self) -> str:
         """The source, safe to log. Of a URL only the host is kept, as cameras take passwords in the path too."""
-        scheme = _SCHEME.search(self.source)
-        if not scheme:
+        if self.kind != "stream":
             return self.source.rpartition("@")[2] if re.search(r":.*@", self.source) else self.source
-        login, _, rest = self.source[scheme.end() :].rpartition("@")
-        # After "?" or "=" an "@" may be inside a password given as a parameter, and what follows is no host.
-        host = None if re.search(r"/.*[?=]", login) else _HOST.match(rest)
-        return f"{scheme[0]}{host[0] if host else '...'}"
+        scheme, login, rest = _split_url(self.source)
+        # An "@" left in the rest may or may not end a password, so what precedes it may not be a host.
+        host = _HOST.match(rest) if login or "@" not in rest else None
+        return f"{scheme}{host[0] if host else '...'}"
+
+    @property
+    def url(self) -> str:
+        """A stream's URL with its password, which may have been typed with "@", "#" or "/" in it, escaped."""
+        scheme, login, rest = _split_url(self.source)
+        escaped = re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", quote(login, safe=":%"))
+        return f"{scheme}{escaped}@{rest}" if login else scheme + rest
+
+
+def _split_url(url: str) -> tuple[str, str, str]:
+    """The scheme with its slashes, the login, and the rest."""
+    scheme = _SCHEME.search(url)
+    if not scheme:
+        return "", "", ""
+    after = url[scheme.end() :].strip()
+    # Once a path has parameters, an "@" is part of one of them.
+    parameters = re.search(r"/[^@]*=", after)
+    login = after[: parameters.start() if parameters else None].rpartition("@")[0]
+    return scheme[0].lower(), login, after[len(login) :].removeprefix("@")
+
+
+def _is_stream_url(url: str) -> bool:
+    try:
+        address = urlsplit(url)
+        return address.scheme in STREAM_PORTS and bool(address.hostname) and address.port != 0
+    except ValueError:  # whose message may quote the password
+        return False

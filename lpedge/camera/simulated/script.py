@@ -1,4 +1,4 @@
-"""Who drives where, and when. Distances are metres: `across` to the right of the lane's middle, `ahead` of the camera."""
+"""Who drives where, and when. In metres: `across` to the right of the lane's middle, `ahead` of the camera."""
 
 from __future__ import annotations
 
