@@ -113,7 +113,7 @@ class Outputs:
             self._publisher.publish_snapshot(jpeg)
 
     def erase_plate(self, plate: str) -> None:
-        """Beside `erase_from_outbox`: erase the plate's events that a full disk keeps in memory."""
+        """Like `erase_from_outbox`, but it returns at once and also reaches events that are not yet on disk."""
         self._history.erase(plate)
 
     @property

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 
 from lpedge.outputs.wire.text import CLOCK_RANGE, NO_SESSION, Decoder, encode
+from lpedge.plate_text import comparable
 
 
 class ReferenceController:
@@ -14,10 +15,10 @@ class ReferenceController:
     when lpedge only reports. Set `loop` to the detector's state, then send `state()`.
     """
 
-    def __init__(self, pulse: Callable[[str, int], None], allowed: Container[str] = ()) -> None:
+    def __init__(self, pulse: Callable[[str, int], None], allowed: Iterable[str] = ()) -> None:
         self.loop: bool | None = None
         self._pulse = pulse
-        self._allowed = allowed
+        self._allowed = set(map(comparable, allowed))
         self._decoder = Decoder()
         self._session = NO_SESSION
         self._sequence = 0
@@ -50,7 +51,7 @@ class ReferenceController:
             self._sequence = sequence
             if (until - clock) % CLOCK_RANGE >= CLOCK_RANGE // 2:
                 self._result = "LATE"
-            elif kind == "OPEN" or plate in self._allowed:
+            elif kind == "OPEN" or comparable(plate) in self._allowed:
                 self._result = "OPENED"
                 self._pulse(plate, milliseconds)
             else:

@@ -8,7 +8,7 @@ import select
 import threading
 import time
 import tty
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,7 +29,7 @@ class StandInGate:
     list. `loop` may be set at any time.
     """
 
-    def __init__(self, on_pulse: Callable[[Pulse], None] | None = None, allowed: Container[str] = ()) -> None:
+    def __init__(self, on_pulse: Callable[[Pulse], None] | None = None, allowed: Iterable[str] = ()) -> None:
         self.pulses: list[Pulse] = []
         self.loop: bool | None = None
         self._on_pulse = on_pulse

@@ -167,7 +167,8 @@ class Outbox:
                 entry.personal = False
 
     def erase(self, plate: str) -> None:
-        """Erase a plate's events from memory. `erase_from_outbox` does the disk."""
+        with contextlib.suppress(LpedgeError):  # the caller's own `erase_from_outbox` reports that
+            erase_from_outbox(self._folder.parent, plate)
         for entry in self._unsaved:
             if entry.unsaved and _concerns(entry.unsaved, plate):
                 entry.unsaved = None

@@ -1,8 +1,8 @@
 """lpedge's side of the lpedge protocol. Three things keep a request from opening twice or late:
 
 - The controller acts once on each sequence number of a session, so a retry only repeats the answer.
-- A session's HELLO is never sent after its first request. A controller that restarts has forgotten the session and
-  refuses the retries; lpedge, restarted, has a new random session and nothing to retry.
+- Each HELLO names a new random session, so a session never outlives the controller's memory or its clock. A controller
+  that restarts refuses the retries; lpedge, restarted, has nothing to retry.
 - A request names the last moment to act on the controller's own clock, so no buffer on the way can make it late.
 """
 
@@ -11,7 +11,6 @@ from __future__ import annotations
 import math
 import re
 import secrets
-from collections.abc import Callable
 
 from lpedge.outputs.settings import SerialSettings
 from lpedge.outputs.wire import text
@@ -20,7 +19,6 @@ from lpedge.records import Opening
 
 HEARTBEAT = 1.0
 SILENCE_FOR_FAULT = 3.0
-_GREETING_INTERVAL = 0.25
 _SLOWEST_CLOCK = 0.98  # a controller's RC oscillator may lose this much against ours
 
 
@@ -33,14 +31,13 @@ def _sendable_plate(opening: Opening) -> str:
 
 
 class ControllerLink(Link):
-    def __init__(self, settings: SerialSettings, now: float, new_session: Callable[[], str] = _random_session) -> None:
+    def __init__(self, settings: SerialSettings, now: float) -> None:
         super().__init__(settings, now, text.LONGEST_FRAME)
-        self._new_session = new_session
         self._decoder = text.Decoder()
         self._heard_at = self._booted_at  # when the last STATE of a session arrived
         self._retry_at = math.inf
         self._awaited: list[str] = []  # the session and sequence number of the request in hand
-        self._start_session()
+        self._end_session()
 
     def accepts(self, opening: Opening) -> bool:
         return opening.decided or bool(_sendable_plate(opening))
@@ -52,8 +49,8 @@ class ControllerLink(Link):
             elif kind == "ACK" and self._attempt and fields[:2] == self._awaited:
                 self._acknowledged(self._attempt, fields[2], now)
 
-    def _start_session(self) -> None:
-        self._session = self._new_session()
+    def _end_session(self) -> None:
+        self._session = ""
         self._sequence = 0
         self._clock: int | None = None  # the controller's, at `_heard_at`; None until it has taken up the session
         self._heartbeat_at = -math.inf
@@ -66,7 +63,7 @@ class ControllerLink(Link):
             self._heartbeat_at = now + HEARTBEAT
             self.loop = None if loop == "-" else loop == "1"
         elif self._clock is not None:
-            self._start_session()
+            self._end_session()
 
     def _acknowledged(self, attempt: Attempt, result: str, now: float) -> None:
         if result == "OPENED":
@@ -78,7 +75,7 @@ class ControllerLink(Link):
             self._finish("expired", "it reached the controller after its deadline", now)
         else:
             if self._awaited[0] == self._session:
-                self._start_session()
+                self._end_session()
             if attempt.transmissions == 1:  # its only copy was refused, so it has opened nothing
                 self._waiting.appendleft(attempt.opening)
                 self._attempt = None
@@ -94,15 +91,22 @@ class ControllerLink(Link):
                 return Outgoing(self._attempt.frame, self._attempt.opening.deadline)
             self._finish("failed", "the controller did not acknowledge it")
         if self._sequence == text.LAST_SEQUENCE and not self._attempt:
-            self._start_session()
+            self._end_session()
         if self._clock is not None and not silent and (attempt := self._begin(now)):
             attempt.frame = self._request(attempt.opening, self._clock)
             return Outgoing(attempt.frame, attempt.opening.deadline)
         if now >= self._heartbeat_at:
-            greeting = self._clock is None
-            self._heartbeat_at = now + (_GREETING_INTERVAL if greeting and not silent else HEARTBEAT)
-            return Outgoing(text.encode("HELLO" if greeting else "PING", self._session))
+            return self._heartbeat(now, silent)
         return None
+
+    def _heartbeat(self, now: float, silent: bool) -> Outgoing:
+        self._heartbeat_at = now + HEARTBEAT
+        if self._clock is not None:
+            return Outgoing(text.encode("PING", self._session))
+        if not silent:
+            self._heartbeat_at = now + REPLY_TIME + self._lead_time
+        self._session = _random_session()
+        return Outgoing(text.encode("HELLO", self._session))
 
     def _request(self, opening: Opening, clock: int) -> bytes:
         self._sequence += 1
