@@ -5,11 +5,11 @@ The service uses `LiveList` and `LogWriter`, which never make their caller wait 
 """
 
 from lpedge.store.entries import Entry
-from lpedge.store.event_log import EventLog
+from lpedge.store.event_log import EventLog, Query, Record
 from lpedge.store.live_list import LiveList
 from lpedge.store.log_writer import LogWriter
 from lpedge.store.plate_list import PlateList
 from lpedge.store.retention import Retention
 from lpedge.store.snapshots import Snapshot
 
-__all__ = ["Entry", "EventLog", "LiveList", "LogWriter", "PlateList", "Retention", "Snapshot"]
+__all__ = ["Entry", "EventLog", "LiveList", "LogWriter", "PlateList", "Query", "Record", "Retention", "Snapshot"]

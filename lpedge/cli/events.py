@@ -1,0 +1,143 @@
+"""lpedge events: the log of passages, faults and restarts."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+import time
+from collections.abc import Callable, Iterable
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from lpedge.cli._listing import ConfigAnywhere, counted, exported_to
+from lpedge.cli._options import config_option
+from lpedge.errors import LpedgeError
+from lpedge.plate_text import checked
+from lpedge.records import Decision
+from lpedge.store import EventLog, PlateList, Query, Record
+from lpedge.store.dates import parse_end, parse_start
+from lpedge.store.event_log import write_csv
+
+if TYPE_CHECKING:
+    from lpedge.service.config import Config
+
+_SHOWN = 50
+_SECONDS = {"m": 60, "h": 3600, "d": 86400}
+_KINDS = ("passage", "manual", "fault", "recovery", "start", "stop", "reload", "zone", "clock")
+
+
+@click.group(cls=ConfigAnywhere, default="list")
+def command() -> None:
+    """Show, export or erase the log.
+
+    With no subcommand it lists, and takes the options of `list`: lpedge events --plate AB12CDE --since 2d --json
+    """
+
+
+def _filters(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the filters and --config, and passes `config` and `query`."""
+
+    @click.option("--plate", help="As read or as listed; * stands for any characters.")
+    @click.option("--since", metavar="WHEN", help="2027-03-25, '2027-03-25 08:00', or an age: 30m, 12h, 7d.")
+    @click.option("--until", metavar="WHEN", help="Likewise. A date alone includes that whole day.")
+    @click.option("--decision", type=click.Choice(get_args(Decision)))
+    @click.option("--kind", type=click.Choice(_KINDS))
+    @config_option
+    @functools.wraps(function)
+    def filtered(config: Config, since: str | None, until: str | None, **options: Any) -> None:
+        zone = config.access.timezone
+        start, end = _instant(since, parse_start, zone), _instant(until, parse_end, zone)
+        if start is not None and end is not None and end <= start:
+            raise LpedgeError("--until is before --since")
+        query = Query(options.pop("plate"), start, end, options.pop("decision"), options.pop("kind"))
+        function(config=config, query=query, **options)
+
+    return filtered
+
+
+@command.command("list")
+@click.option("--limit", type=click.IntRange(1, 10**5), help=f"Only the last so many.  [default: {_SHOWN}; JSON: all]")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+@_filters
+def list_(config: Config, query: Query, limit: int | None, as_json: bool) -> None:
+    """Show passages, faults and restarts, the newest last."""
+    log = EventLog(config.state_dir)
+    records: Iterable[Record]
+    if as_json and limit is None:
+        records = log.records(query)
+    else:
+        page = log.search(query, limit=limit or _SHOWN)
+        records = reversed(page.items)
+        if not as_json and (page.next or not page.items):
+            click.echo(f"The last {len(page.items)}; --limit shows more." if page.items else "No events.", err=True)
+    for record in records:
+        click.echo(json.dumps(record.as_dict()) if as_json else _line(record, config.access.timezone))
+
+
+@command.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), required=False)
+@_filters
+def export(config: Config, query: Query, file: Path | None) -> None:
+    """Write events as CSV, to FILE or to standard output."""
+    with exported_to(file) as output:
+        count = write_csv(EventLog(config.state_dir).records(query), output, config.access.timezone)
+    if file:
+        click.echo(f"Exported {counted(count, 'event', 'events')}.", err=True)
+
+
+@command.command()
+@click.argument("passage")
+@click.argument("file", type=click.File("wb", lazy=True))
+@config_option
+def snapshot(config: Config, passage: str, file: Any) -> None:
+    """Save the picture of PASSAGE, an id from --json, as a JPEG."""
+    jpeg = EventLog(config.state_dir).snapshot(passage)
+    if jpeg is None:
+        raise LpedgeError(f"no snapshot of the passage {passage!r}; it may have expired")
+    file.write(jpeg)
+
+
+@command.command()
+@click.argument("plate")
+@config_option
+def erase(config: Config, plate: str) -> None:
+    """Erase a plate's history: its text, label and snapshots, wherever lpedge keeps them."""
+    from lpedge.outputs import erase_from_outbox
+
+    plate_list = PlateList(config.state_dir)
+    unsent = erase_from_outbox(config.state_dir, checked(plate))
+    plate_list.erase_history(plate)
+    logged = EventLog(config.state_dir).erase(plate)
+    click.echo(
+        f"Erased from {counted(logged, 'event', 'events')} and {counted(unsent, 'unsent message', 'unsent messages')}."
+    )
+    if plate_list.find(plate):
+        click.echo("It is still on the list; 'lpedge plates remove' takes it off.", err=True)
+
+
+def _instant(text: str | None, parse: Callable[[str], datetime | None], zone: tzinfo) -> float | None:
+    if text is None:
+        return None
+    if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip()):
+        return time.time() - int(age[1]) * _SECONDS[age[2]]
+    if re.fullmatch(r"[\d-]{10}[T ][\d:.]+(Z|[+-][\d:]+)", text):  # as an export writes it
+        try:
+            return datetime.fromisoformat(text).timestamp()
+        except ValueError:
+            raise LpedgeError(f"the date {text!r} does not exist") from None
+    moment = parse(text)
+    return moment.replace(tzinfo=zone).timestamp() if moment else None
+
+
+def _line(record: Record, zone: tzinfo) -> str:
+    when = record.local_time(zone)[:19] + (" " if record.clock_trusted else "?")
+    what: tuple[str | None, ...]
+    if record.decision:
+        what = f"{record.decision:8}", f"{record.plate or '-':10}", record.reason, record.label
+    else:
+        what = f"{record.kind:8}", record.detail, record.origin and f"by {record.origin}"
+    return "  ".join(filter(None, (when, *what, record.outcomes() and f"[{record.outcomes()}]"))).rstrip()
