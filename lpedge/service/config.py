@@ -70,6 +70,15 @@ class Config:
         lane = self.lane
         return AccessSettings(lane.timezone, lane.mode, lane.look_alikes, lane.deadline)
 
+    @property
+    def keep_plates_s(self) -> float:
+        """For which a plate may wait in the broker's outbox: the shorter of its two possible lives in the log."""
+        return 3600 * min(self.retention.unknown_plate_hours, 24 * self.retention.listed_plate_days)
+
+    @property
+    def longest_pulse_s(self) -> float:
+        return max((port.pulse for port in self.serial), default=0.0)
+
 
 def load_config(path: str | Path) -> Config:
     """Raises ConfigError, with a line for each mistake that names the key, the value and the fix."""

@@ -52,5 +52,5 @@ def _explain(complaint: str, text: str) -> str:
     if complaint.startswith("Cannot"):
         fix = "Give each key and table once; only [[serial]], with double brackets, may repeat"
     else:
-        fix = 'Write key = value, with text in straight quotes ("list"), numbers like 0.5, and true or false in lower case'
+        fix = 'Write key = value: text in straight quotes ("list"), numbers like 0.5, true and false in lower case'
     return f"{f'{key[1]}: ' if key else ''}{complaint}. {fix}"

@@ -14,6 +14,7 @@ TO_SERIAL = "exposure to last serial byte"
 TO_ACKNOWLEDGEMENT = "exposure to acknowledgement"
 TO_BROKER = "exposure to MQTT"
 SPANS = (TO_DECISION, TO_SERIAL, TO_ACKNOWLEDGEMENT, TO_BROKER)
+COMPUTED_WIRE_TIME = "wire time (computed)"  # on a pty; it is part of the serial spans
 
 
 class Timings:

@@ -29,7 +29,7 @@ def address_in(state_dir: Path) -> Iterator[str]:
 
 def send(channel: socket.socket, message: Message, payload: bytes | memoryview = b"") -> None:
     size = memoryview(payload).nbytes
-    channel.sendall(json.dumps({**message, "bytes": size} if size else message).encode() + b"\n")
+    channel.sendall(json.dumps({**message, "bytes": size} if size else message, default=float).encode() + b"\n")
     if size:
         channel.sendall(payload)
 

@@ -1,0 +1,104 @@
+"""`lpedge gate`: the gate and the running service, by hand."""
+
+import contextlib
+import json
+import os
+import pwd
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lpedge.cli._options import config_option, config_path_option
+from lpedge.errors import LpedgeError
+
+if TYPE_CHECKING:
+    from lpedge.service.config import Config
+
+# Each subcommand imports what it needs, because `off` has a relay waiting for it.
+
+
+@click.group("gate")
+def command() -> None:
+    """Test the gate, and ask the running service how it is."""
+
+
+@command.command()
+@config_option
+@click.option("--output", metavar="NAME", help="Only this output. By default all that open the gate.")
+def test(config: "Config", output: str | None) -> None:
+    """Send one pulse. THE GATE WILL MOVE. It is logged, and works whether or not the service runs."""
+    from lpedge.service.client import Client, NotRunning
+    from lpedge.service.lone_pulse import lone_pulse
+
+    try:
+        deliveries = Client(config.state_dir).pulse(_origin(), output)
+    except NotRunning:
+        deliveries = lone_pulse(config, _origin(), output)
+    for delivery in deliveries:
+        click.echo(": ".join(filter(None, (delivery["output"], delivery["outcome"], delivery["detail"]))))
+    if any(delivery["outcome"] not in ("sent", "acknowledged") for delivery in deliveries):
+        raise LpedgeError("The pulse did not get through on every output.")
+
+
+@command.command()
+@config_path_option
+def off(config_path: Path) -> None:
+    """Switch every relay off. systemd runs this when the service stops or dies."""
+    from lpedge.service.relay_off import switch_off
+
+    if problems := switch_off(config_path):
+        raise LpedgeError("\n".join(problems))
+
+
+@command.command()
+@config_option
+@click.option("--json", "as_json", is_flag=True, help="Everything, as one JSON object.")
+def status(config: "Config", as_json: bool) -> None:
+    """Whether the gate is armed, and what is wrong. The exit status is 1 if the box is not healthy."""
+    from lpedge.service.client import Client
+
+    state = Client(config.state_dir).status()
+    if as_json:
+        click.echo(json.dumps(state))
+    else:
+        camera = state["camera"]
+        lines = [
+            ("gate", f"armed, mode {state['mode']}" if state["armed"] else f"not armed: {state['why_not_armed']}"),
+            ("camera", f"{camera['name']}: {camera['frames']} frames, {camera['dropped']} dropped"),
+            *(("output", f"{o['name']}: {'connected' if o['connected'] else 'down'}") for o in state["outputs"]),
+            ("clock", f"{_local(state['clock']['time'], config)} ({state['clock']['source']})"),
+            *(("PROBLEM", f"{part}: {text}") for part, text in state["problems"].items()),
+            *(("alarm", f"{part}: {text}") for part, text in state["alarms"].items()),
+            *(("warning", f"{part}: {text}") for part, text in state["warnings"].items()),
+        ]
+        click.echo("\n".join(f"{name:9}{text}" for name, text in lines))
+    click.get_current_context().exit(0 if state["healthy"] else 1)
+
+
+@command.command("set-clock")
+@config_option
+@click.argument("when", type=click.DateTime(["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"]), required=False, metavar="[WHEN]")
+def set_clock(config: "Config", when: datetime | None) -> None:
+    """Tell the service the time, such as "2027-03-14 09:30" in the site's time zone.
+
+    Without WHEN, vouch for the system's clock. Either holds until the box restarts or synchronises.
+    """
+    from lpedge.service.client import Client
+
+    seconds = when.replace(tzinfo=config.access.timezone).timestamp() if when else time.time()
+    Client(config.state_dir).set_clock(_origin(), seconds)
+    click.echo(f"The service's time is now {_local(seconds, config)}.")
+
+
+def _local(seconds: float, config: "Config") -> str:
+    return f"{datetime.fromtimestamp(seconds, config.access.timezone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _origin() -> str:
+    user = str(os.getuid())
+    with contextlib.suppress(KeyError):
+        user = pwd.getpwuid(os.getuid()).pw_name
+    return f"command line ({os.environ.get('SUDO_USER', user)})"

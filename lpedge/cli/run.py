@@ -1,0 +1,43 @@
+"""`lpedge run`: the service."""
+
+import gc
+import signal
+from typing import TYPE_CHECKING
+
+import click
+
+from lpedge.cli._options import config_option
+
+if TYPE_CHECKING:
+    from lpedge.service.config import Config
+    from lpedge.service.service import Service
+
+
+@click.command("run")
+@config_option
+@click.option("--check", is_flag=True, help="Only check the configuration. It touches no camera, port or data.")
+def command(config: "Config", check: bool) -> None:
+    """Watch the lane and work the gate.
+
+    SIGHUP reloads the configuration. A video or folder plays at its own rate, and then the command ends.
+    """
+    from lpedge.service.search import make_recognizer
+    from lpedge.service.service import Service
+
+    if check:
+        make_recognizer(config.vision)
+        click.echo(f"{config.path} is in order.")
+    else:
+        serve(Service(config))
+
+
+def serve(service: "Service") -> None:
+    """Run it as the whole of this process: with signals, and a journal on standard error."""
+    from lpedge.service.journal import journal
+
+    signal.signal(signal.SIGTERM, lambda *_: service.stop())
+    signal.signal(signal.SIGINT, lambda *_: service.stop())
+    signal.signal(signal.SIGHUP, lambda *_: service.reload_soon())
+    gc.freeze()  # a full collection would otherwise walk every imported module, between a frame and its pulse
+    with journal():
+        service.run()
