@@ -11,6 +11,13 @@ from typing import Any
 
 import click
 
+part_option = click.option(
+    "--part",
+    type=click.Choice(["all", "held-out", "tuning"]),
+    default="all",
+    show_default=True,
+    help="Score only every third photo (held-out), or only the others (tuning).",
+)
 _OPTIONS = (
     click.option(
         "--method",

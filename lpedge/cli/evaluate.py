@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lpedge.cli._photos import Report, printable, recognizer_options
+from lpedge.cli._photos import Report, part_option, printable, recognizer_options
 from lpedge.errors import LpedgeError
 
 if TYPE_CHECKING:
@@ -20,13 +20,7 @@ if TYPE_CHECKING:
 @click.command("evaluate")
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
-@click.option(
-    "--part",
-    type=click.Choice(["all", "held-out", "tuning"]),
-    default="all",
-    show_default=True,
-    help="Score only every third photo (held-out), or only the others (tuning).",
-)
+@part_option
 @recognizer_options
 def command(recognizer: Recognizer, folders: tuple[Path, ...], as_json: bool, part: Part) -> None:
     """Score a method on labelled photos, in grey.
