@@ -21,12 +21,15 @@ class Freshness:
         step, self._stamp = stamp - self._stamp, stamp
         if step == 0:  # no usable stamps, so nothing can be told
             return True
-        if 0 < step < math.inf:
-            self._least_delay += CLOCK_DRIFT * step
+        if step == math.inf:  # the first frame, whose stamp FFmpeg makes up
+            return False
+        if step < -MAX_LAG / 2:  # the camera's clock has started again
+            self._least_delay, self._caught_up = math.inf, False
+        self._least_delay += CLOCK_DRIFT * abs(step)
         lag = arrival - stamp - self._least_delay
         self._least_delay = min(self._least_delay, arrival - stamp)
         # What piled up while the stream was opened comes faster than it was filmed.
-        self._caught_up = self._caught_up or lag > -0.1 * abs(step) > -math.inf
+        self._caught_up = self._caught_up or lag > -0.1 * abs(step)
         if lag <= MAX_LAG:
             self._on_time_at = arrival
         self.behind = arrival - self._on_time_at > GIVE_UP_AFTER

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lpedge.errors import LpedgeError
 
 STOP_LINE = 4.0  # where a vehicle waits for the gate
-FAR = 16.0  # out of sight round the bend
+FAR = 17.0  # out of sight round the bend
 PAST = -4.0  # out of sight behind the camera
 
 
