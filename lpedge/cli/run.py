@@ -22,9 +22,11 @@ def command(config: "Config", check: bool) -> None:
     SIGHUP reloads the configuration. A video or folder plays at its own rate, and then the command ends.
     """
     from lpedge.service.search import make_recognizer
-    from lpedge.service.service import Service
+    from lpedge.service.service import Service, open_camera
 
     if check:
+        if not config.camera.live:
+            open_camera(config.camera).close()
         make_recognizer(config.vision)
         click.echo(f"{config.path} is in order.")
     else:

@@ -39,7 +39,7 @@ class Client:
         self._timeout = timeout
 
     def status(self) -> wire.Message:
-        """Health and settings in force. docs/configuration.md lists the keys."""
+        """Health and settings in force. docs/service.md lists the keys."""
         return self._ask("status")[0]
 
     def frame(self, after: int | None = None) -> View | None:

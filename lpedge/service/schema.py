@@ -1,9 +1,8 @@
 """The configuration's keys and their types, and the wording of a refusal.
 
-A table that another package owns takes its keys from that package's settings class, which checks the values itself.
+[camera], [[serial]] and [mqtt] take their keys from their packages' settings classes, which check the values too.
 """
 
-import dataclasses
 import difflib
 import json
 import math
@@ -21,7 +20,7 @@ from lpedge.lane import APPROACHES, WHOLE_FRAME, Approach, Zone
 from lpedge.outputs import MqttSettings, SerialSettings
 from lpedge.records import Point
 from lpedge.service.document import ConfigError
-from lpedge.store import Retention
+from lpedge.vision.formats import Formats
 
 Check = Callable[[Any], Any]
 
@@ -119,6 +118,11 @@ def _parsed_by(parse: Check) -> Check:
     return check
 
 
+def _formats(names: tuple[str, ...]) -> tuple[str, ...]:
+    Formats(names)
+    return names
+
+
 def _timezone(name: str) -> zoneinfo.ZoneInfo:
     try:
         return zoneinfo.ZoneInfo(name)
@@ -139,7 +143,7 @@ TABLES: dict[str, dict[str, Check]] = {
     "vision": {
         "method": _one_of("cascade", "negentropy", "mcmc"),
         "budget": _between(int, 1, 100_000),
-        "formats": _BY_TYPE[tuple[str, ...]],
+        "formats": vol.All(_BY_TYPE[tuple[str, ...]], _parsed_by(_formats)),
     },
     "lane": {
         "zone": _parsed_by(parse_zone),
@@ -154,7 +158,13 @@ TABLES: dict[str, dict[str, Check]] = {
     },
     "serial": _fields_of(SerialSettings),
     "mqtt": _fields_of(MqttSettings),
-    "retention": {field.name: _between(float, 0, 1_000_000) for field in dataclasses.fields(Retention)},
+    "retention": {
+        "image_hours": _between(float, 0, 100_000),
+        "unknown_plate_hours": _between(float, 0, 100_000),
+        "listed_plate_days": _between(float, 0, 4000),
+        "event_days": _between(float, 1, 4000),
+        "max_megabytes": _between(float, 1, 1_000_000),
+    },
     "web": {
         "listen": vol.All(_BY_TYPE[str], _must(_is_address, 'write host:port, such as "127.0.0.1:8080"')),
         "cert_file": _FILLED,

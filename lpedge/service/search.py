@@ -7,7 +7,6 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from lpedge.errors import LpedgeError
 from lpedge.lane import Zone
 from lpedge.records import Box, Image, Plate
 from lpedge.service.config import VisionSettings
@@ -30,10 +29,7 @@ def make_recognizer(settings: VisionSettings) -> Recognizes:
     from lpedge import Recognizer
 
     cv2.setNumThreads(1)  # at these sizes a pool costs more than it saves, and the other cores have work
-    try:
-        recognizer = Recognizer(method=settings.method, budget=settings.budget, formats=settings.formats)
-    except LpedgeError as error:
-        raise LpedgeError(f"[vision] {error}") from error
+    recognizer = Recognizer(method=settings.method, budget=settings.budget, formats=settings.formats)
     recognizer.read(np.zeros((32, 112), np.uint8))  # the first vehicle should not pay for setting up the network
     return recognizer
 

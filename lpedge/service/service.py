@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from lpedge.camera import Source, open_source
+from lpedge.camera import CameraSettings, Source, open_source
 from lpedge.errors import LpedgeError
 from lpedge.outputs import Command, Outputs
 from lpedge.service import wire
@@ -107,7 +107,7 @@ class Service:
 
             def apply() -> None:
                 if config.camera != old.camera:
-                    self.loop.change_source(lambda: recording or open_source(config.camera))
+                    self.loop.change_source(lambda: recording or open_camera(config.camera))
                 self.loop.pipeline.recognizer = recognizer
                 self.loop.pipeline.configure(drawn.settings)
                 self.health.writer.retention = config.retention
@@ -148,7 +148,7 @@ class Service:
         self.health.set("zone", self.drawn.fault)
 
         pipeline = Pipeline(recognizer, self.drawn.settings, self._list.lookup, paced=self._paced)
-        source = self._stand_in_source or open_source(config.camera)
+        source = self._stand_in_source or open_camera(config.camera)
         self.loop = Loop(source, pipeline, self.clock, self.health)
         self.loop.on_step, self.loop.on_command = self._on_step, self._obey
         stack.callback(lambda: self.loop.source.close())
@@ -236,7 +236,7 @@ class Service:
             raise LpedgeError(f'state_dir = "{config.state_dir}": changing it takes a restart of the service')
         recognizer = self.loop.pipeline.recognizer if config.vision == old.vision else self._recognizer_for(config)
         is_new_recording = config.camera != old.camera and not config.camera.live
-        return config, recognizer, open_source(config.camera) if is_new_recording else None
+        return config, recognizer, open_camera(config.camera) if is_new_recording else None
 
     def _attach_outputs(self) -> None:
         config = self.config
@@ -282,6 +282,17 @@ class Service:
         self._errands[name] = threading.Thread(target=functools.partial(_quietly, job), name=name, daemon=True)
         self._errands[name].start()
         return True
+
+
+def open_camera(settings: CameraSettings) -> Source:
+    """A live camera is never refused, as it may yet come. Anything else was taken for a file, perhaps wrongly."""
+    try:
+        return open_source(settings)
+    except LpedgeError as error:
+        cause = str(error).replace(settings.source, settings.name)
+        raise LpedgeError(
+            f'[camera] source: {cause}. Use "picamera2", rtsp://..., /dev/video0, "simulated", a video or a folder'
+        ) from None
 
 
 def _quietly(job: Callable[[], None]) -> None:

@@ -52,7 +52,7 @@ class Box(contextlib.ExitStack):
             tomlkit.dumps({key: value for key, value in (usual | tables).items() if value is not None})
         )
 
-    def start(self, **environment):
+    def start(self, wait=True, **environment):
         """As a process, which `tell` commands."""
         self.process = process = subprocess.Popen(
             [sys.executable, "-m", "tests.service.puppet", self.path],
@@ -68,7 +68,8 @@ class Box(contextlib.ExitStack):
         self.callback(process.kill)
         reader.start()
         self._reader = reader
-        wait_until(self._sees)
+        if wait:
+            wait_until(self._sees)
 
     def tell(self, *command):
         print(json.dumps(command), file=self.process.stdin, flush=True)
