@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 from lpedge.lane.pose import Course, Pose
 from lpedge.lane.settings import Thresholds
@@ -18,8 +19,12 @@ from lpedge.records import Direction
 _THIRDS = (1, 2, 3, 4, 6, 9, 14, 20, 30, 45, 70, 100, 150, 225, 340)  # sightings in a third of each stretch tried
 _SAMPLED = 9  # at most this many of a third are looked at
 _LONGEST_STRETCH = 20.0  # seconds; anything slower is dusk or frost, not driving
-_MIDDLE = (0.2, 0.8)  # the part of the advance that the middle third must have made
-_HEIGHT_PER_WIDTH = (0.25, 3.0)  # the relative change of height that goes with one of width
+_MIDDLE = (0.2, 0.8)  # the part of the advance that most of the middle third must have made
+# The relative change of height that goes with one of width, and how clearly a plate that may be parked must show it.
+_LEAST_TALLER, _LEAST_TALLER_STRICTLY, _MOST_TALLER = 0.4, 0.6, 3.0
+_HEIGHT_SIGMAS = 3.0
+_DISTORTION = 0.15  # a change of width alone by this much,
+_DISTURBANCE = 0.5  # after which no change of size is believed for this many seconds
 _CROSSING = 2.0  # plate widths sideways
 _ARROW_SLOPE = 1.5  # sideways per forward, 56 degrees, up to which a plate follows the arrow
 
@@ -39,11 +44,15 @@ class _Jitter:
     def sigma(self) -> float:
         return math.sqrt(self._variance)
 
-    def add(self, pose: Pose, course: Course) -> None:
+    def error(self, third: int) -> float:
+        """Of a difference of two medians, each of which has about 1.3 times the variance of a mean."""
+        return self.sigma * math.sqrt(2.6 / min(third, _SAMPLED))
+
+    def add(self, pose: Pose, change: Callable[[Pose, Pose], float]) -> None:
         self._poses.append(pose)
         if len(self._poses) == 3:
             before, middle, after = self._poses
-            stray = min(abs(course.advance(before.toward(after, middle.time), middle)), self._WORST)
+            stray = min(abs(change(before.toward(after, middle.time), middle)), self._WORST)
             self._weight = min(self._weight + 1, self._MEMORY)
             self._variance += (stray**2 / 1.5 - self._variance) / self._weight  # the line has noise of its own
 
@@ -61,6 +70,8 @@ class Motion:
         self._count = 0
         self._second: list[Pose] = []
         self._jitter = _Jitter(limits.assumed_jitter, weight=2)  # from frame to frame
+        self._height_jitter = _Jitter(limits.assumed_jitter, weight=2)
+        self._disturbed_at = -math.inf
         self._wander = _Jitter(0.0, weight=0)  # from second to second while it stands, as light changes
 
     def add(self, pose: Pose, course: Course, limits: Thresholds) -> None:
@@ -70,7 +81,8 @@ class Motion:
         self._count += 1
         while pose.time - self._poses[0].time > _LONGEST_STRETCH:
             del self._poses[0]
-        self._jitter.add(pose, course)
+        self._jitter.add(pose, course.advance)
+        self._height_jitter.add(pose, lambda start, end: end.log_height - start.log_height)
         self._measure_wander(pose, course, limits)
         for third in _THIRDS:
             if 3 * third > len(self._poses):
@@ -103,8 +115,8 @@ class Motion:
     def _interrupt(self) -> None:
         self._poses.clear()
         self._second.clear()
-        self._jitter.interrupt()
-        self._wander.interrupt()
+        for jitter in (self._jitter, self._height_jitter, self._wander):
+            jitter.interrupt()
 
     def _measure_wander(self, pose: Pose, course: Course, limits: Thresholds) -> None:
         if not self.rests(pose.time, limits):
@@ -113,7 +125,7 @@ class Motion:
             return
         self._second.append(pose)
         if pose.time - self._second[0].time >= 1:
-            self._wander.add(Pose.typical(self._second), course)
+            self._wander.add(Pose.typical(self._second), course.advance)
             self._second.clear()
 
     def _judge(self, third: int, course: Course, limits: Thresholds) -> Direction | None:
@@ -121,23 +133,37 @@ class Motion:
         stride = math.ceil(third / _SAMPLED)
         first, last = Pose.typical(stretch[:third:stride]), Pose.typical(stretch[-third::stride])
         advance, sideways = course.advance(first, last), course.sideways(first, last)
-        # The error of a difference of two medians, each of which has 1.3 times the variance of a mean.
-        error = self._jitter.sigma * math.sqrt(2.6 / min(third, _SAMPLED))
+        error = self._jitter.error(third)
         per_width = limits.growth_per_width_sideways if course.growth else limits.advance_per_width / _ARROW_SLOPE
         if abs(advance) < per_width * sideways:
             surely = sideways >= _CROSSING and abs(advance) + 2 * error < per_width * sideways
             return "crossing" if surely else None
 
-        needed = limits.advance if first.distance(last) >= limits.shift else limits.advance_in_place
-        if self.rests(stretch[-1].time, limits):
+        resting = self.rests(stretch[-1].time, limits)
+        # A box that swells around a still plate moves its centre by half its growth at most.
+        in_place = first.distance(last) < limits.shift * abs(advance)
+        if third == 1 and (resting or in_place):  # three frames are enough only for a vehicle at speed
+            return None
+        if course.growth and not self._kept_its_shape(first, last, third, strictly=resting or in_place):
+            return None
+        needed = limits.advance_in_place if in_place else limits.advance
+        if resting:
             needed = max(needed * limits.advance_from_rest, limits.sigmas * math.sqrt(2) * self._wander.sigma)
         if abs(advance) < max(needed, limits.sigmas * error):
             return None
-        middle = Pose.typical(stretch[third : 2 * third : stride])
-        if not _MIDDLE[0] <= course.advance(first, middle) / advance <= _MIDDLE[1]:
+        middle = stretch[third : 2 * third : stride]
+        if 2 * sum(_MIDDLE[0] <= course.advance(first, pose) / advance <= _MIDDLE[1] for pose in middle) <= len(middle):
             return None
-        if course.growth:
-            height_per_width = (last.log_height - first.log_height) / (last.log_width - first.log_width)
-            if not _HEIGHT_PER_WIDTH[0] <= height_per_width <= _HEIGHT_PER_WIDTH[1]:
-                return None
         return "approaching" if advance > 0 else "departing"
+
+    def _kept_its_shape(self, first: Pose, last: Pose, third: int, strictly: bool) -> bool:
+        wider, taller = last.log_width - first.log_width, last.log_height - first.log_height
+        now = self._poses[-1].time
+        least = _LEAST_TALLER_STRICTLY if strictly else _LEAST_TALLER
+        if wider and least <= taller / wider <= _MOST_TALLER:
+            sure = not strictly or abs(taller) >= _HEIGHT_SIGMAS * self._height_jitter.error(third)
+            return sure and now - self._disturbed_at > _DISTURBANCE
+        # Something is passing before it. Over a few frames, chance could make the height seem to follow the width.
+        if third >= 2 and abs(wider) - abs(taller) >= _DISTORTION and abs(taller) < _LEAST_TALLER * abs(wider) / 2:
+            self._disturbed_at = max(self._disturbed_at, last.time)
+        return False

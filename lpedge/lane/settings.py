@@ -29,9 +29,9 @@ class Thresholds:
 
     # Motion. Raising these makes a parked car safer and the gate slower.
     advance: float = 0.04  # that counts as driving, for a plate that also shifts in the picture
-    advance_in_place: float = 0.06  # for one that only changes its size
-    advance_from_rest: float = 1.6  # times both, once the plate has stood
-    shift: float = 0.15  # what "also shifts" means
+    advance_in_place: float = 0.08  # for one that only changes its size
+    advance_from_rest: float = 1.5  # times both, once the plate has stood
+    shift: float = 1.5  # "also shifts": by this many widths per unit of advance, as seen from 0.8 m off the lane
     sigmas: float = 5.0  # an advance must also exceed the track's own measured jitter this many times
     assumed_jitter: float = 0.02  # until the track has shown its own
     advance_per_width: float = 0.125
@@ -41,7 +41,7 @@ class Thresholds:
 
     # Tracks and passages.
     occlusion: float = 1.5  # unseen for longer, a plate has gone, though it is remembered
-    memory: float = 30.0  # for a plate that was moving when it went
+    memory: float = 120.0  # for a plate that was moving when it went
     memory_at_rest: float = 3600.0  # for one that stood
     returned: float = 0.12  # a plate found again this far back is on a new passage
     report_standing: float = 5.0  # a plate standing in the zone is logged after this long

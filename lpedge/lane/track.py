@@ -44,11 +44,13 @@ class Track:
         self.passage = passage
         self.readings = Readings()
         self.motion = Motion(first.pose.time, limits)
+        self.first_seen_at = first.pose.time
         self.last = first
         self.last_in_zone: Sighting | None = None
         self.in_zone = False
         self.in_view = True
         self.identified = False  # it has been compared with the earlier tracks of its text
+        self.resumed_after = 0.0  # seconds since the earlier track of its passage drove out of sight
         self.refusal = Verdict(False, "")  # why it had no pulse when last in the zone
         self.refused_at = first.pose.time  # since when that has been the reason
         self.beside: dict[Track, tuple[Pose, Pose]] = {}  # its pose and the other's, when first seen with another
@@ -79,10 +81,6 @@ class Track:
         return Pose.typical(self._first_poses or self._poses)
 
     @property
-    def first_seen_at(self) -> float:
-        return (self._first_poses or self._poses)[0].time
-
-    @property
     def pose(self) -> Pose:
         """Where it is, or was last, with the jitter taken out."""
         return Pose.typical(list(self._poses)[-_FEWEST_SIGHTINGS:])
@@ -107,3 +105,7 @@ class Track:
     def is_plate(self, limits: Thresholds) -> bool:
         """It is more than a flicker, and the detector believes in it."""
         return len(self._scores) >= _FEWEST_SIGHTINGS and median(self._scores) >= limits.score
+
+    def was_plate(self, limits: Thresholds) -> bool:
+        """Likewise, or it has been acted on: a plate's last sightings before it is hidden are often poor."""
+        return self.is_plate(limits) or bool(self.readings.agreed and self.passage.logged)

@@ -16,6 +16,8 @@ _SAME_SIZE = 0.2
 # vouches for a longer leap.
 _STRAY, _STRAY_WITH_TEXT = (8.0, 0.6), (25.0, 2.0)
 _LONGEST_STRAY = 0.3  # seconds
+_RESUMED_WITHIN = 2.0  # plate widths, for a new track to take over the arrival of a lost one
+_TURNING_ROUND = 3.0  # seconds out of sight
 _MISREAD_MEMORY = 5.0  # seconds after which a text one character off is another vehicle's
 _MOST_IN_VIEW, _MOST_REMEMBERED = 32, 64
 
@@ -61,6 +63,8 @@ class Tracker:
         for track in assigned.values():
             if track.readings.certain and not track.identified:
                 self._identify(track, course, limits)
+            if track.resumed_after >= _TURNING_ROUND and track.motion.heading == "departing":
+                track.passage, track.resumed_after = Passage(self._new_id()), 0.0  # it went in, and now comes out
         return list(assigned.values())
 
     def _start(self, sighting: Sighting, limits: Thresholds) -> Track:
@@ -87,13 +91,16 @@ class Tracker:
             return
         if track.passage.opening is None:
             track.passage = twin.passage
-        if twin.seen_at < track.first_seen_at and twin.pose.distance(track.first_pose) <= 4 * _SAME_PLACE:
+            if not twin.stood(limits):
+                track.resumed_after = track.first_seen_at - twin.seen_at
+        continues = twin.seen_at < track.first_seen_at and twin.pose.distance(track.first_pose) <= _RESUMED_WITHIN
+        if continues and twin.readings.key == track.readings.key:
             track.motion.inherit(twin.motion)
 
 
 def _worth_remembering(track: Track, time: float, limits: Thresholds) -> bool:
     memory = limits.memory_at_rest if track.stood(limits) else limits.memory
-    return time - track.seen_at <= memory and track.is_plate(limits)
+    return time - track.seen_at <= memory and track.was_plate(limits)
 
 
 def _coincide(first: Pose, second: Pose) -> bool:
@@ -130,7 +137,7 @@ def _may_be_another_plate(track: Track, sighting: Sighting, limits: Thresholds) 
     """A leap onto a new text. Whatever moved before it may have been another vehicle."""
     return (
         _is_sure(sighting, limits)
-        and not nearly_same(sighting.key, track.last.key)
+        and sighting.key not in (track.last.key, *track.readings.agreed)
         and not _coincide(track.expected(sighting.pose.time, limits), sighting.pose)
     )
 

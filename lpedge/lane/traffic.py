@@ -11,15 +11,17 @@ from lpedge.lane.pose import Course
 from lpedge.lane.settings import Thresholds
 from lpedge.lane.track import Track
 
-_VEHICLE_FRONT = 4.0  # plate widths within which two pieces of lettering can be on one vehicle
+_VEHICLE_FRONT = 5.0  # plate widths within which two pieces of lettering can be on one vehicle
 # Within these, two plates moved as one. A vehicle a car's length behind another advances a third less than it.
 _SAME_ADVANCE = 0.15
+_NOISE = 0.06  # in a difference of two advances
 _SAME_OFFSET = 0.25  # plate widths
 _LOOP_LAG = 5.0  # seconds between a vehicle's last visible movement and the loop that it set off
 
 
 class Relation(Enum):
     ONE_VEHICLE = auto()
+    ABREAST = auto()
     APART = auto()
     UNKNOWN = auto()
 
@@ -32,11 +34,15 @@ def relation(track: Track, other: Track, course: Course, limits: Thresholds) -> 
     advance, other_advance = course.advance(was, now), course.advance(other_was, other_now)
     larger, difference = max(abs(advance), abs(other_advance)), abs(advance - other_advance)
     drift = math.dist(was.offset(other_was), now.offset(other_now))
-    if now.distance(other_now) > _VEHICLE_FRONT or difference > limits.advance_in_place + _SAME_ADVANCE * larger:
+    gap = now.distance(other_now)
+    if difference > _NOISE + _SAME_ADVANCE * larger:
         return Relation.APART
-    if larger >= limits.together and difference <= _SAME_ADVANCE * larger and drift <= _SAME_OFFSET:
-        return Relation.ONE_VEHICLE
-    return Relation.UNKNOWN
+    if larger >= limits.together and difference <= _SAME_ADVANCE * larger and drift <= _SAME_OFFSET * max(1, gap / 4):
+        if gap <= _VEHICLE_FRONT:
+            return Relation.ONE_VEHICLE
+        # Plates that grow alike are equally far away. Seen from the side, a whole queue moves alike.
+        return Relation.ABREAST if course.growth else Relation.APART
+    return Relation.UNKNOWN if gap <= _VEHICLE_FRONT else Relation.APART
 
 
 def join_companions(seen: Sequence[Track], course: Course, limits: Thresholds) -> None:
@@ -54,7 +60,7 @@ def join_companions(seen: Sequence[Track], course: Course, limits: Thresholds) -
 
 def holds_back(other: Track, track: Track, course: Course, limits: Thresholds) -> bool:
     """Whether a pulse for `track` would really open the gate for `other`."""
-    if other.passage is track.passage or not other.in_zone or not other.is_plate(limits):
+    if other.passage is track.passage or not other.in_zone or not other.was_plate(limits):
         return False
     served = other.passage.opening is not None
     # A sign or a parked car never drove up, and neither hides anybody. One that backed off a little still waits.
@@ -66,7 +72,7 @@ def holds_back(other: Track, track: Track, course: Course, limits: Thresholds) -
     if track.seen_at - other.seen_at > (limits.hold_leaving if leaving else limits.hold):
         return False
     kinship = relation(track, other, course, limits)
-    if kinship is Relation.ONE_VEHICLE:
+    if kinship in (Relation.ONE_VEHICLE, Relation.ABREAST):
         return False
     return course.lead(other.pose, track.pose) >= limits.ahead or (served and kinship is Relation.UNKNOWN)
 
@@ -78,10 +84,11 @@ class Loop:
         self.state: bool | None = None
         self._was_off = False
         self._came_on_at = -math.inf
+        self._explained = False  # by a vehicle that moved, even if its plate has since gone below the picture
 
     def update(self, state: bool | None, time: float) -> None:
         if state and self._was_off:
-            self._came_on_at = time
+            self._came_on_at, self._explained = time, False
         if state is not None:
             self._was_off = not state
         self.state = state
@@ -91,10 +98,10 @@ class Loop:
         if not self.state:
             return None
         plates = [track for track in tracks if track.last_in_zone and track.is_plate(limits)]
-        # A vehicle that moved then explains the loop even after its plate has gone below the picture.
-        candidates = [track for track in plates if track.motion.moved_at > self._came_on_at - _LOOP_LAG] or [
-            track for track in plates if track.motion.still_for(self._came_on_at) < limits.parked
-        ]
+        candidates = [track for track in plates if track.motion.moved_at > self._came_on_at - _LOOP_LAG]
+        self._explained = self._explained or bool(candidates)
+        if not self._explained:
+            candidates = [track for track in plates if track.motion.still_for(self._came_on_at) < limits.parked]
         waiting = [track for track in candidates if track.in_zone and time - track.seen_at <= limits.hold]
         waiting = [track for track in waiting if track.is_vehicle] or waiting
         return max(waiting, key=lambda track: course.lead(track.pose, waiting[0].pose), default=None)

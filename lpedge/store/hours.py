@@ -77,7 +77,7 @@ def _day(text: str, name: str) -> int:
 def _span(text: str, part: re.Match[str]) -> tuple[int, int]:
     start, end = _minute(text, *part.group(1, 2, 3)), _minute(text, *part.group(4, 5, 6))
     # "9-5" is probably a working day, but would be read as a night.
-    twelve_hour = 0 < end < start <= 12 * 60 + 59 and not (part[3] or part[6] or part[4].startswith("0"))
+    twelve_hour = 0 < end < start <= 12 * 60 + 59 and len(part[4]) == 1 and not part[6]
     if twelve_hour or bool(part[3]) != bool(part[6]):
         raise _refusal(text, "do not say which times are in the afternoon")
     if start in (end, _DAY):
