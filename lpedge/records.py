@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Image: TypeAlias = "NDArray[np.uint8]"
+    Image: TypeAlias = NDArray[np.uint8]
+else:
+    Image = Any  # commands that see no picture start without numpy
+
 Point: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]  # x, y, width, height
 Decision: TypeAlias = Literal["granted", "denied", "reported"]

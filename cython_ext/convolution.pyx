@@ -1,0 +1,125 @@
+"""A stack of convolutions in 16-bit integers: the runtime of all three networks.
+
+Activations are Q6 from 0 to 4095, stored as rows, columns, channels; the last layer's outputs are signed Q8. Each
+layer has its own weight scale, undone by `shift`. Sums are 32-bit: lpedge.vision.network refuses a layer whose
+sum of |weight| * 4095, with its bias, could reach 2**31.
+"""
+from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memcpy, memset
+
+cdef extern from "vectorise.h":
+    """
+    VECTORISED void filter_four(const int16_t *restrict, const int16_t *restrict, Py_ssize_t, Py_ssize_t,
+                                int32_t *restrict);
+    VECTORISED void activate(const int32_t *restrict, const int32_t *restrict, Py_ssize_t, int32_t, int32_t, int32_t,
+                             int16_t *restrict);
+    """
+
+ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
+    int32_t height, width, channels
+    int32_t out_height, out_width, filters
+    int32_t kernel_y, kernel_x, stride_y, stride_x, pad_y, pad_x, dilation
+    int32_t blocks  # of 16 weights in a filter, the last filled up with zeros
+    int32_t first_weight, first_bias, shift, lowest, highest
+
+
+cdef void _filter_four "filter_four"(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks,
+                                     Py_ssize_t filters, int32_t* sums) noexcept nogil:
+    # Four pixels by two filters: each value loaded is used at least twice, and all eight sums stay in registers.
+    cdef Py_ssize_t pair, i, length = 16 * blocks
+    cdef const int16_t* a = fields
+    cdef const int16_t* b = a + length
+    cdef const int16_t* c = b + length
+    cdef const int16_t* d = c + length
+    cdef const int16_t* even
+    cdef const int16_t* odd
+    cdef int32_t a0, a1, b0, b1, c0, c1, d0, d1
+    for pair in range(filters // 2):
+        even = weights + 2 * pair * length
+        odd = even + length
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = 0
+        for i in range(length):
+            a0 += a[i] * even[i]
+            a1 += a[i] * odd[i]
+            b0 += b[i] * even[i]
+            b1 += b[i] * odd[i]
+            c0 += c[i] * even[i]
+            c1 += c[i] * odd[i]
+            d0 += d[i] * even[i]
+            d1 += d[i] * odd[i]
+        sums[0], sums[1] = a0, a1
+        sums[filters], sums[filters + 1] = b0, b1
+        sums[2 * filters], sums[2 * filters + 1] = c0, c1
+        sums[3 * filters], sums[3 * filters + 1] = d0, d1
+        sums += 2
+
+
+cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t filters, int32_t shift,
+                               int32_t lowest, int32_t highest, int16_t* out) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int32_t value
+    for i in range(filters):
+        value = (sums[i] + biases[i]) >> shift
+        out[i] = max(lowest, min(highest, value))
+
+
+cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y, Py_ssize_t x,
+                         int16_t* field) noexcept nogil:
+    # Copies what one output pixel sees into a straight run. Beyond the input's edge that is zeros.
+    cdef Py_ssize_t row, column, tap_y, tap_x, channels = layer.channels, run = layer.kernel_x * channels
+    cdef Py_ssize_t left = x * layer.stride_x - layer.pad_x
+    cdef bint unbroken = layer.dilation == 1 and 0 <= left <= layer.width - layer.kernel_x
+    for tap_y in range(layer.kernel_y):
+        row = y * layer.stride_y - layer.pad_y + tap_y * layer.dilation
+        if not 0 <= row < layer.height:
+            memset(field, 0, 2 * run)
+        elif unbroken and run == 4:  # a first layer's: a fixed size is copied without a call
+            memcpy(field, source + (row * layer.width + left) * channels, 8)
+        elif unbroken:
+            memcpy(field, source + (row * layer.width + left) * channels, 2 * run)
+        else:
+            for tap_x in range(layer.kernel_x):
+                column = left + tap_x * layer.dilation
+                if 0 <= column < layer.width:
+                    memcpy(field + tap_x * channels, source + (row * layer.width + column) * channels, 2 * channels)
+                else:
+                    memset(field + tap_x * channels, 0, 2 * channels)
+        field += run
+
+
+cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictures, const int16_t* weights,
+                    const int32_t* biases, int16_t* fields, int32_t* sums, int16_t* out) noexcept nogil:
+    cdef Py_ssize_t picture, y, x, done, waiting = 0
+    cdef Py_ssize_t remaining = pictures * layer.out_height * layer.out_width
+    for picture in range(pictures):
+        for y in range(layer.out_height):
+            for x in range(layer.out_width):
+                _gather(layer, source + picture * layer.height * layer.width * layer.channels, y, x,
+                        fields + waiting * 16 * layer.blocks)
+                waiting += 1
+                remaining -= 1
+                if waiting == 4 or remaining == 0:
+                    _filter_four(fields, weights + layer.first_weight, layer.blocks, layer.filters, sums)
+                    for done in range(waiting):
+                        _activate(sums + done * layer.filters, biases + layer.first_bias, layer.filters,
+                                  layer.shift, layer.lowest, layer.highest, out)
+                        out += layer.filters
+                    waiting = 0
+
+
+def run_network(const int32_t[:, ::1] layers, const int16_t[::1] weights, const int32_t[::1] biases,
+                const int16_t[:, :, ::1] patches, int16_t[:, ::1] activations, int16_t[::1] fields, int32_t[::1] sums,
+                int16_t[:, :, :, ::1] outputs):
+    """Runs the patches four at a time. `activations` (two rows, used in turn), `fields` and `sums` are scratch."""
+    cdef Py_ssize_t group, index, first, last = layers.shape[0] - 1
+    cdef const int16_t* source
+    cdef int16_t* out
+    with nogil:
+        for group in range((patches.shape[0] + 3) // 4):
+            first = 4 * group
+            source = &patches[first, 0, 0]
+            for index in range(last + 1):
+                out = &outputs[first, 0, 0, 0] if index == last else &activations[index & 1, 0]
+                _convolve(<const Layer*>&layers[index, 0], source, min(4, patches.shape[0] - first), &weights[0],
+                          &biases[0], &fields[0], &sums[0], out)
+                source = out

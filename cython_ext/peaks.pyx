@@ -1,0 +1,135 @@
+"""Finds the places where gradient cells look most like a row of characters.
+
+A window is 13x3 cells of at most 610 each, so its sum is at most 23,790 and fits 16 bits. Its response is that sum
+less 3/16 of the windows five cells above and below, which silences fences and foliage: at most 27,359.
+"""
+from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.string cimport memchr, memmove
+
+cdef extern from "vectorise.h":
+    """
+    VECTORISED void add_window(const int16_t *restrict, Py_ssize_t, int16_t *restrict, int16_t *restrict, Py_ssize_t);
+    VECTORISED int16_t respond(const int16_t *, const int16_t *, const int16_t *, int16_t *restrict, Py_ssize_t);
+    VECTORISED void mark_crests(const int16_t *, const int16_t *, const int16_t *, int16_t, uint8_t *restrict,
+                                Py_ssize_t);
+    """
+
+cdef enum:
+    REACH = 6  # cells to either side of a window's centre
+    FLANK = 5  # rows from a window to those it is compared with
+    APART_X = 4  # a peak is the highest response within this many cells
+    APART_Y = 2
+
+
+cdef void _add_window "add_window"(const int16_t* cells, Py_ssize_t stride, int16_t* columns, int16_t* windows,
+                                   Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t x, offset
+    cdef int16_t total
+    for x in range(width + 2 * REACH):
+        columns[x] = cells[x] + cells[x + stride] + cells[x + 2 * stride]
+    for x in range(width):
+        total = 0
+        for offset in range(2 * REACH + 1):
+            total += columns[x + offset]
+        windows[x] = total
+
+
+cdef int16_t _respond "respond"(const int16_t* above, const int16_t* windows, const int16_t* below,
+                                int16_t* response, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef int16_t value, highest = 0
+    for x in range(width):
+        value = windows[x] - 3 * <int16_t>((above[x] >> 4) + (below[x] >> 4))
+        response[x] = value
+        highest = value if value > highest else highest
+    return highest
+
+
+cdef void _mark_crests "mark_crests"(const int16_t* above, const int16_t* row, const int16_t* below, int16_t lowest,
+                                     uint8_t* marks, Py_ssize_t width) noexcept nogil:
+    # A first sieve in vector registers: only what tops its four neighbours is worth the full test.
+    cdef Py_ssize_t x
+    cdef int16_t value, bar, up, down
+    for x in range(1, width - 1):
+        value, bar, up, down = row[x + 1], row[x - 1], above[x], below[x]
+        marks[x] = row[x] >= max(max(value, bar), max(max(up, down), lowest))
+    marks[0] = marks[width - 1] = 1
+
+
+cdef inline bint _is_peak(const int16_t[:, ::1] response, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
+    cdef int16_t value = response[y, x]
+    cdef Py_ssize_t row, column
+    for row in range(max(0, y - APART_Y), min(response.shape[0], y + APART_Y + 1)):
+        for column in range(max(0, x - APART_X), min(response.shape[1], x + APART_X + 1)):
+            # Of equal neighbours, the first in reading order is the peak.
+            if response[row, column] + (row < y or (row == y and column < x)) > value:
+                return False
+    return True
+
+
+cdef inline void _insert(int32_t[:, ::1] peaks, int32_t x, int32_t y, int32_t octave, int32_t value) noexcept nogil:
+    cdef Py_ssize_t middle, place = 0, end = peaks.shape[0] - 1
+    while place < end:
+        middle = (place + end) // 2
+        if peaks[middle, 3] >= value:
+            place = middle + 1
+        else:
+            end = middle
+    memmove(&peaks[place, 0] + 4, &peaks[place, 0], 4 * sizeof(int32_t) * (peaks.shape[0] - 1 - place))
+    peaks[place, 0] = x
+    peaks[place, 1] = y
+    peaks[place, 2] = octave
+    peaks[place, 3] = value
+
+
+def keep_peaks(const int16_t[:, ::1] cells, int16_t[::1] columns, int16_t[:, ::1] windows, int16_t[:, ::1] response,
+               int16_t[::1] row_highest, int octave, int32_t[:, ::1] peaks):
+    """Merges this octave's peaks into `peaks`: rows of x, y in pixels, octave and response, highest first.
+
+    `cells` has a border of zeros, 1 row and 6 columns deep. The other arrays are scratch: `windows` and `response` as
+    large as the cells without it, `columns` as wide as `cells`, `row_highest` a value per row.
+    """
+    cdef Py_ssize_t x, y, height = response.shape[0], width = response.shape[1]
+    cdef int32_t lowest = peaks[peaks.shape[0] - 1, 3]
+    cdef uint8_t* marks = <uint8_t*>&columns[0]
+    with nogil:
+        for y in range(height):
+            _add_window(&cells[y, 0], cells.shape[1], &columns[0], &windows[y, 0], width)
+        for y in range(height):
+            row_highest[y] = _respond(&windows[max(0, y - FLANK), 0], &windows[y, 0],
+                                      &windows[min(height - 1, y + FLANK), 0], &response[y, 0], width)
+        for y in range(height):
+            if row_highest[y] <= lowest:
+                continue
+            _mark_crests(&response[max(0, y - 1), 0], &response[y, 0], &response[min(height - 1, y + 1), 0], lowest,
+                         marks, width)
+            x = -1
+            while x < width - 1:
+                x = <uint8_t*>memchr(marks + x + 1, 1, width - 1 - x) - marks  # the last is always marked
+                if response[y, x] > lowest and _is_peak(response, y, x):
+                    _insert(peaks, 4 * x + 2, 4 * y + 2, octave, response[y, x])
+                    lowest = peaks[peaks.shape[0] - 1, 3]
+
+
+cdef inline int32_t _window_at(const int16_t[:, ::1] windows, Py_ssize_t x, Py_ssize_t y) noexcept nogil:
+    return windows[max(0, min(windows.shape[0] - 1, y)), max(0, min(windows.shape[1] - 1, x))]
+
+
+def describe_peaks(const int16_t[:, ::1] windows, const int32_t[:, ::1] peaks, int32_t[:, :] features):
+    """For each peak of this octave, nine window sums: its own, then the larger and the smaller of four pairs around it.
+
+    The pairs lie 3 and 6 cells above and below, and 5 and 16 cells to either side.
+    """
+    cdef Py_ssize_t peak, pair, x, y
+    cdef int32_t before, after
+    cdef int[4] across = [0, 0, 5, 16]
+    cdef int[4] down = [3, 6, 0, 0]
+    with nogil:
+        for peak in range(peaks.shape[0]):
+            x, y = peaks[peak, 0] // 4, peaks[peak, 1] // 4
+            features[peak, 0] = windows[y, x]
+            for pair in range(4):
+                before = _window_at(windows, x - across[pair], y - down[pair])
+                after = _window_at(windows, x + across[pair], y + down[pair])
+                features[peak, 1 + 2 * pair] = max(before, after)
+                features[peak, 2 + 2 * pair] = min(before, after)

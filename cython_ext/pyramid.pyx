@@ -1,0 +1,21 @@
+"""One octave down: each pixel is the rounded mean of four. The sum is at most 1022, so 16 bits hold it."""
+from libc.stdint cimport uint8_t, uint16_t
+
+cdef extern from "vectorise.h":
+    """
+    VECTORISED void halve_row(const uint8_t *restrict, const uint8_t *restrict, uint8_t *restrict, Py_ssize_t);
+    """
+
+
+cdef void _halve_row "halve_row"(const uint8_t* upper, const uint8_t* lower, uint8_t* half,
+                                 Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(width):
+        half[x] = <uint16_t>(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+
+
+def halve(const uint8_t[:, :] image, uint8_t[:, ::1] half):
+    cdef Py_ssize_t y
+    with nogil:
+        for y in range(half.shape[0]):
+            _halve_row(&image[2 * y, 0], &image[2 * y + 1, 0], &half[y, 0], half.shape[1])

@@ -1,0 +1,114 @@
+"""The default method: gradients propose, entropy ranks, two small networks reject, and the sampler refines."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lpedge.records import Image, Plate
+from lpedge.vision import stage_pictures
+from lpedge.vision.colour import background_colour
+from lpedge.vision.geometry import Outline
+from lpedge.vision.network import WEIGHTS, probability
+from lpedge.vision.papers import check_settings, setting
+from lpedge.vision.profile import Profile
+from lpedge.vision.propose import Proposer, fitted_ranking
+from lpedge.vision.refine import Refiner
+from lpedge.vision.screen import Screen
+from lpedge.vision.verify import Verifier
+
+DEFAULT_BUDGET = 400
+_LEAST_GLANCE = 0.08  # of the screen, to earn a look from the verifier
+_LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
+_NARROWEST = 36  # pixels; nothing narrower can be read
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The two caps bound what the worst frame costs."""
+
+    peaks: int = setting(20, 1, 128)  # that the screen glances at: more find fainter plates
+    candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
+    threshold: float = setting(0.8, 0, 1)  # the least score reported: lower finds more plates and more signs
+    entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+class Locator:
+    def __init__(self, settings: Settings, budget: int | None, seed: int, weights: Path = WEIGHTS) -> None:
+        self._settings = settings
+        self._budget = DEFAULT_BUDGET if budget is None else budget
+        ranking = fitted_ranking(weights)
+        self._proposer = Proposer(ranking | {"entropy": round(ranking["entropy"] * settings.entropy_weight)})
+        self._screen = Screen(settings.peaks, weights)
+        self._verifier = Verifier(weights)
+        self._refiner = Refiner(self._verifier.posterior_weights, seed)
+
+    def locate(self, octaves: list[Image], colour: Image | None, profile: Profile) -> list[Plate]:
+        frame = octaves[0]
+        peaks = self._proposer.propose_in(octaves, profile)[: self._settings.peaks]
+        candidates = [outline for _, outline in self._screen.candidates(octaves, peaks, _LEAST_GLANCE)]
+        profile.stage("screen", lambda: stage_pictures.outlines(frame, candidates))
+
+        looked_at: list[Outline] = []
+        verified: list[Outline] = []
+        found: list[tuple[float, Outline]] = []
+        for guess in candidates:
+            if len(looked_at) == self._settings.candidates:
+                break
+            if any(guess.meets(plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
+                continue
+            looked_at.append(guess)
+            score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
+            if score >= self._settings.threshold and abs(outline.along) >= _NARROWEST:
+                verified.append(guess)
+                found.append((score, outline))
+        profile.stage("verify", lambda: stage_pictures.outlines(frame, verified))
+
+        kept: list[tuple[float, Outline]] = []
+        for score, outline in sorted(found, key=lambda plate: -_prominence(*plate)):
+            if not any(outline.meets(better) for _, better in kept):
+                kept.append((score, outline))
+        profile.stage("refine", lambda: stage_pictures.outlines(frame, [outline for _, outline in kept]))
+
+        picture = frame if colour is None else colour
+        plates = [
+            Plate(outline.box, outline.corners, score, background_colour(_face(picture, outline)), self._budget)
+            for score, outline in kept
+        ]
+        profile.stage("colour")
+        return plates
+
+    def examine(
+        self, octaves: list[Image], guess: Outline, profile: Profile, least: float = 0
+    ) -> tuple[float, Outline]:
+        """The score and the fitted outline. Half the budget is spent on the guess, half on a fresh look at that fit."""
+        outline, logits = guess, []
+        for iterations in (self._budget // 2, self._budget - self._budget // 2):
+            logit, evidence = self._verifier.look(octaves, outline)
+            logits.append(logit)
+            profile.stage("verify")
+            if probability(logit) < least:
+                return probability(logit), outline
+            outline = self._refiner.fit(evidence, outline, iterations)
+            profile.stage("refine")
+        return probability(0.35 * logits[0] + 0.65 * logits[1]), outline
+
+
+def _prominence(score: float, outline: Outline) -> float:
+    """Of two plates that are both beyond doubt, the nearer comes first."""
+    return min(score, 0.97) ** 4 * abs(outline.along)
+
+
+_ACROSS, _DOWN = np.meshgrid(np.linspace(-0.48, 0.48, 36), np.linspace(-0.46, 0.46, 12))
+
+
+def _face(picture: Image, outline: Outline) -> Image:
+    """A coarse grid of the plate's own pixels, grey or BGR."""
+    points = outline.centre + _ACROSS * outline.along + _DOWN * outline.down
+    rows, columns = points.imag.astype(int), points.real.astype(int)
+    return picture[
+        np.maximum(0, np.minimum(rows, len(picture) - 1)), np.maximum(0, np.minimum(columns, picture.shape[1] - 1))
+    ]

@@ -1,0 +1,1 @@
+"""Rebuilds the weights in lpedge/vision/weights. Run `python -m training --help`."""

@@ -1,0 +1,70 @@
+"""Things that are not plates but have a plate's edges: signs, van lettering, badges, fences, grilles and windows."""
+
+from random import choice, choices, randint, random, uniform
+
+import cv2
+import numpy as np
+
+from training.layouts import Face, registration
+from training.lettering import emblem, phrase, printed
+from training.mounting import Mounter
+from training.photos import Subject, box_corners
+
+
+def any_decoy(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    return choices([_sign, _lettering, _lattice], [4, 4, 3])[0](mounter, margin)
+
+
+def _text_block(face: Face, lines: int) -> None:
+    left, pad = uniform(0.03, 0.12), uniform(0.05, 0.2)
+    if random() < 0.25:
+        left = uniform(0.2, 0.35)
+        face.stamp(emblem(), 0.04, 0.2, left - 0.03, 0.8)
+    heights = np.random.uniform(0.6, 1.4, lines)
+    edges = pad + (1 - 2 * pad) * np.r_[0, np.cumsum(heights)] / heights.sum()
+    for top, bottom in zip(edges, edges[1:] - 0.25 * np.diff(edges) * (lines > 1), strict=False):
+        room = (0.95 - left) * face.width / ((bottom - top) * face.height)
+        line = phrase(min(3, max(1, round(room / 6))))
+        spare = max(0.0, 1 - line.shape[1] / line.shape[0] / room) * (0.95 - left) / 2
+        face.stamp(line, left + spare, top, 0.95 - spare, bottom)
+
+
+def _sign(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    face = Face(randint(150, 260), randint(36, 150))
+    _text_block(face, randint(1, 1 + face.height // 32))
+    face.border(0.4)
+    sign = mounter.mount(face, margin, on_car=False)
+    if face.height > 90 and random() < 0.6:  # a finder may settle on a part of a large sign
+        part = (margin[0] + uniform(0, 20), margin[1] + uniform(0, face.height - 50), face.width - 20, uniform(36, 70))
+        sign.corners = box_corners(part)
+    return sign
+
+
+def _lettering(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    face = Face(randint(160, 300), randint(36, 110))
+    if random() < 0.25:  # a model's badge, a price or a telephone number
+        face = Face(190, randint(36, 60))
+        pattern = choice(["DDDL", "D.D LLL", "LD LLL", "DDD-DDD-DDDD", "0DDDD DDDDDD", "DD.DD.DDDD", "$DD.DD", "DD:DD"])
+        face.stamp(printed(registration(pattern)), 0.05, 0.15, 0.95, 0.85)
+    else:
+        _text_block(face, randint(1, 1 + face.height // 30))
+    lettering = mounter.mount(face, margin, on_car=False, board=False)
+    lettering.corners = box_corners((margin[0], margin[1], min(face.width, uniform(150, 220)), min(face.height, 70)))
+    return lettering
+
+
+def _lattice(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    face = Face(randint(150, 320), randint(36, 130))
+    pitch, slant = uniform(9, 40), choice([0, 0, 0, uniform(-0.8, 0.8)])
+    thickness, wobble = max(1, round(pitch * uniform(0.1, 0.6))), choice([0, 0, 0.25]) * pitch
+    for lean in {slant, choice([slant, -slant])}:
+        for x in np.arange(-face.height, face.width + face.height, pitch):
+            foot = x + uniform(-wobble, wobble)
+            cv2.line(face.ink, (round(foot + lean * face.height), 0), (round(foot), face.height), 255, thickness)
+    if random() < 0.65:  # rails make bars into windows
+        rails = randint(12, 60)
+        for y in range(randint(0, 8), face.height, rails):
+            face.ink[y : y + randint(2, rails // 2)] = choice([0, 0, 255]) if y < rails else face.ink[0, 0]
+    lattice = mounter.mount(face, margin, on_car=random() < 0.3, board=random() < 0.6)
+    lattice.corners = box_corners((margin[0], margin[1], min(face.width, 190), min(face.height, uniform(40, 100))))
+    return lattice
