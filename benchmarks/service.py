@@ -4,7 +4,6 @@ python -m benchmarks.service [latency] [viewers] [idle] [start] [soak]
 """
 
 import contextlib
-import gc
 import itertools
 import multiprocessing
 import os
@@ -85,7 +84,6 @@ def elsewhere() -> Iterator[ProcessPoolExecutor]:
 
 
 def serve(path: Path, source: Source, on_step: Callable[[Step], None], paced: bool = True) -> None:
-    gc.freeze()  # as `lpedge run` does
     Service(load_config(path), source=source, paced=paced, on_step=on_step).run()
 
 

@@ -1,6 +1,7 @@
-"""Options that several commands share."""
+"""What several commands share."""
 
 import functools
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,13 @@ config_path_option = click.option(
     metavar="FILE",
     help="The configuration.",
 )
+
+
+def unwind_on_signals() -> None:
+    """Until the command ends, treat a kill or a lost terminal like Ctrl-C, so that no relay is left on."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        usual = signal.signal(number, signal.default_int_handler)
+        click.get_current_context().call_on_close(functools.partial(signal.signal, number, usual))
 
 
 def config_option(command: Callable[..., Any]) -> Callable[..., Any]:

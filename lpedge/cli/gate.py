@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lpedge.cli._options import config_option, config_path_option
+from lpedge.cli._options import config_option, config_path_option, unwind_on_signals
 from lpedge.errors import LpedgeError
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def test(config: "Config", output: str | None) -> None:
     try:
         deliveries = Client(config.state_dir).pulse(_origin(), output)
     except NotRunning:
+        unwind_on_signals()
         deliveries = lone_pulse(config, _origin(), output)
     for delivery in deliveries:
         click.echo(": ".join(filter(None, (delivery["output"], delivery["outcome"], delivery["detail"]))))
@@ -76,6 +77,16 @@ def status(config: "Config", as_json: bool) -> None:
         ]
         click.echo("\n".join(f"{name:9}{text}" for name, text in lines))
     click.get_current_context().exit(0 if state["healthy"] else 1)
+
+
+@command.command()
+@config_option
+def reload(config: "Config") -> None:
+    """Have the service read its configuration again. Unlike SIGHUP, this says whether it worked."""
+    from lpedge.service.client import Client
+
+    Client(config.state_dir).reload(_origin())
+    click.echo("The new settings are in force.")
 
 
 @command.command("set-clock")

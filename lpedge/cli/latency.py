@@ -9,6 +9,7 @@ import click
 from tqdm import tqdm
 
 from lpedge.camera import CameraSettings
+from lpedge.cli._options import unwind_on_signals
 from lpedge.errors import LpedgeError
 from lpedge.lane import WHOLE_FRAME, LaneSettings
 from lpedge.service import measure
@@ -61,6 +62,7 @@ def command(
     else:
         if simulated or _camera_is_taken(config):
             config = _on_simulated_lane(config)
+        unwind_on_signals()
         with tqdm(total=math.ceil(seconds), unit="s", leave=False, disable=None) as progress:
             measurement = measure.of_trial(config, seconds, real_gate, progress.update)
 

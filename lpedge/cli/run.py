@@ -1,6 +1,6 @@
 """`lpedge run`: the service."""
 
-import gc
+import os
 import signal
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ def command(config: "Config", check: bool) -> None:
 
     SIGHUP reloads the configuration. A video or folder plays at its own rate, and then the command ends.
     """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: its pool would only take memory
     from lpedge.service.search import make_recognizer
     from lpedge.service.service import Service, open_camera
 
@@ -40,6 +41,5 @@ def serve(service: "Service") -> None:
     signal.signal(signal.SIGTERM, lambda *_: service.stop())
     signal.signal(signal.SIGINT, lambda *_: service.stop())
     signal.signal(signal.SIGHUP, lambda *_: service.reload_soon())
-    gc.freeze()  # a full collection would otherwise walk every imported module, between a frame and its pulse
     with journal():
         service.run()

@@ -10,7 +10,7 @@ from lpedge.lane import Lane, LaneSettings, Moment, Outcome
 from lpedge.records import Frame, Plate
 from lpedge.service.clock import TimeOfDay
 from lpedge.service.latency import Timings
-from lpedge.service.search import Recognizes, search
+from lpedge.service.search import Recognizes, search, window_around
 from lpedge.store import Entry
 
 GLANCE_S = 0.2  # between searches of a still picture whose vehicles need no more reading
@@ -82,6 +82,9 @@ class Pipeline:
         return self.settings.zone is None or self.settings.zone.holds(plate.box, (width, height))
 
     def _wants(self, frame: Frame, on_loop: bool | None) -> bool:
-        if self._motion.wants(frame, keep_awake=self.lane.needs_reading):
+        height, width = frame.pixels.shape
+        left, top, right, bottom = window_around(self.settings.zone, width, height)
+        near_zone = Frame(frame.pixels[top:bottom, left:right], frame.exposed_at, frame.number)
+        if self._motion.wants(near_zone, keep_awake=self.lane.needs_reading):
             return True
         return (self.lane.occupied or bool(on_loop)) and not 0 <= frame.exposed_at - self._searched_at < GLANCE_S

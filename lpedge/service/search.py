@@ -1,5 +1,6 @@
 """Looking for plates only where the zone is."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import Protocol
@@ -34,6 +35,7 @@ def make_recognizer(settings: VisionSettings) -> Recognizes:
     return recognizer
 
 
+@functools.lru_cache(maxsize=4)
 def window_around(zone: Zone | None, width: int, height: int) -> Window:
     if zone is None:
         return 0, 0, width, height

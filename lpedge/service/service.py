@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import gc
 import itertools
+import os
 import sys
 import threading
 import time
@@ -156,6 +158,8 @@ class Service:
         remember_ports(config.state_dir, config.serial)
         self._attach_outputs()
         stack.callback(self._stop_outputs)
+        gc.freeze()  # a full collection would otherwise walk every imported module, between a frame and its pulse
+        stack.callback(gc.unfreeze)
         self._notifier.ready()
         self.ready.set()
 
@@ -234,6 +238,9 @@ class Service:
         config = load_config(old.path)
         if config.state_dir != old.state_dir:
             raise LpedgeError(f'state_dir = "{config.state_dir}": changing it takes a restart of the service')
+        for key in ("password_file", "ca_file", "cert_file", "key_file"):
+            if (path := getattr(config.mqtt, key, None)) and not os.access(path, os.R_OK):
+                raise LpedgeError(f'[mqtt] {key} = "{path}": name a file that the service\'s user can read')
         recognizer = self.loop.pipeline.recognizer if config.vision == old.vision else self._recognizer_for(config)
         is_new_recording = config.camera != old.camera and not config.camera.live
         return config, recognizer, open_camera(config.camera) if is_new_recording else None

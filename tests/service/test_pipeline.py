@@ -40,6 +40,13 @@ def test_a_waiting_car_is_read_in_every_frame_until_it_has_had_its_pulse(text, f
     assert sum(len(step.outcome.events) for step in steps) == 1
 
 
+def test_traffic_far_from_the_zone_does_not_wake_the_search():
+    lane, noon = pipeline(), TimeOfDay(2e9, "synchronised")
+    lane.configure(LaneSettings(MIDDLE))
+    frames = (Frame(tags.picture(n, [(FIRST, (2 * n, 5, 40, 10))]), n / 30, n) for n in range(120))
+    assert sum([lane.step(frame, noon).plates is not None for frame in frames][45:]) <= 3
+
+
 def test_only_the_surroundings_of_the_zone_are_searched():
     recognizer = tags.TagRecognizer()
     [plate] = search(recognizer, tags.picture(0, [(FIRST, (140, 85, 40, 10)), (SECOND, (10, 10, 40, 10))]), MIDDLE)

@@ -3,6 +3,8 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 
 import cv2
 import pytest
@@ -96,6 +98,14 @@ def test_gate_test_sends_one_logged_pulse_with_or_without_the_service(box):
     assert result.exit_code == 1 and "not plugged in" in result.output
 
 
+def test_gate_test_that_loses_its_terminal_switches_the_relay_off(box):
+    box.configure(serial=[box.port | {"pulse": 10}])
+    with subprocess.Popen([sys.executable, "-m", "lpedge", "gate", "test", "--config", box.path]) as command:
+        box.relay.wait_for(LCUS_ON)
+        command.send_signal(signal.SIGHUP)
+    box.wait_for_pulses(1)
+
+
 def test_gate_off_reaches_the_relay_in_use_whatever_became_of_the_file(box, monkeypatch):
     with box.in_thread():
         pass
@@ -108,7 +118,7 @@ def test_gate_off_reaches_the_relay_in_use_whatever_became_of_the_file(box, monk
     assert LCUS_ON not in box.relay.received
 
 
-def test_gate_status_and_set_clock(box):
+def test_gate_status_set_clock_and_reload(box):
     box.configure(lane=None, access={"timezone": "Asia/Tokyo"})
     assert "not running" in invoke(box, "gate", "status").output
     with box.in_thread(PuppetTime(synchronised=False)):
@@ -116,6 +126,9 @@ def test_gate_status_and_set_clock(box):
         assert "not armed: the zone is not set" in invoke(box, "gate", "status").output
         clock = json.loads(invoke(box, "gate", "status", "--json").output)["clock"]
         assert clock["time"] == pytest.approx(1_893_456_000, abs=60)
+        box.configure()
+        assert invoke(box, "gate", "reload").exit_code == 0
+        assert "armed, mode list" in invoke(box, "gate", "status").output
         box.relay.unplug()
         box.wait_for_problem("output relay")
         assert invoke(box, "gate", "status").exit_code == 1

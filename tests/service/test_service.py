@@ -180,6 +180,7 @@ def test_good_reload_keeps_the_passage_and_opens_nothing(box):
         ({"access": {"mode": "any", "dedline": 3}}, "did you mean deadline"),
         ({"access": {"mode": "any"}, "state_dir": "elsewhere"}, "takes a restart"),
         ({"access": {"mode": "any"}, "camera": {"source": "missing.mp4"}}, "missing.mp4"),
+        ({"mqtt": {"url": "mqtts://127.0.0.1:1", "ca_file": "missing.pem"}}, "ca_file"),
     ],
 )
 def test_bad_reload_keeps_the_old_settings(box, tables, complaint):
