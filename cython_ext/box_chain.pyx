@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 from chain cimport (DIMENSIONS, IMPOSSIBLE, LOG_ONE, Outcome, Random, State, Target, fixed_log, random_below,
                     run_chain)
-from sums cimport ACROSS, DOWN, EDGE, EDGE_X, EDGE_Y, FIRST_COLOUR, LENGTH, Sums, box_sum
+from sums cimport ACROSS, DOWN, EDGE, EDGE_X, FIRST_COLOUR, LENGTH, Sums, box_sum
 
 cdef enum:
     UPPER_LEFT = 0  # a corner's x is at 2 * corner in the state, and its y follows
@@ -210,7 +210,8 @@ def corner_weights(const uint32_t[:, :, ::1] features, int arm_width, int arm_he
                 for x in range(1, sums.width):
                     left, right = max(x - corner * arm_width, 0), min(x + (1 - corner) * arm_width, sums.width)
                     out[corner, y, x] = alignment(
-                        along_side(&sums, DOWN, False, y, left, right) + along_side(&sums, ACROSS, True, x, top, bottom),
+                        along_side(&sums, DOWN, False, y, left, right)
+                        + along_side(&sums, ACROSS, True, x, top, bottom),
                         along_side(&sums, LENGTH, False, y, left, right)
                         + along_side(&sums, LENGTH, True, x, top, bottom),
                         gradient_floor, arm_width + arm_height)

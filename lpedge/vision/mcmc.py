@@ -21,7 +21,8 @@ from lpedge.vision.profile import Profile
 from lpedge.vision.propose import Proposer
 
 DEFAULT_BUDGET = 1000
-_PLATE_WIDTH = 62  # pixels of its octave: a peak's plate is from this wide to twice as wide
+_PLATE_WIDTH = 72  # pixels of its octave: a peak's plate is from this wide to twice as wide
+_RANKING = {"response": 1}  # the gradient alone, so that the method depends on no trained weights
 _CONTRAST = 40  # the standard deviation that a region's lettering is given, so that one edge threshold serves all
 _MOST_GAIN = 4
 
@@ -34,11 +35,11 @@ class Settings:
     width_sigma: float = setting(20.0, 0.1, 100)
     height_mean: float = setting(40.0, 8, 150)
     height_sigma: float = setting(10.0, 0.1, 50)
-    colour_weight: float = setting(20.0, 0, 256)  # the paper's lambda c, which is 1 there
+    colour_weight: float = setting(12.0, 0, 256)  # the paper's lambda c, which is 1 there
     texture_weight: float = setting(24.0, 0, 256)  # lambda t, 1 there
     side_weight: float = setting(1.0, 0, 16)  # lambda g
     gradient_weight: float = setting(80.0, 0, 256)  # a power on equation 8, 1 there
-    gradient_floor: int = setting(3, 0, 255)  # grey levels added to each gradient's length, 0 there
+    gradient_floor: int = setting(1, 0, 255)  # grey levels added to each gradient's length, 0 there
     edge_threshold: int = setting(35, 0, 360)  # T t
     upright_edges: int = setting(1, 0, 1)  # 1: the texture counts upright strokes only, so a grille has none; 0 there
     centre_x_sigma: float = setting(10.0, 0.1, 1000)
@@ -78,7 +79,7 @@ class Locator:
         self._settings = settings
         self._budget = DEFAULT_BUDGET if budget is None else budget
         self._seed = seed
-        self._proposer = Proposer()
+        self._proposer = Proposer(_RANKING)
         # Room for the largest box of the prior, with its centre some way from the peak.
         self._width = math.ceil(1.25 * settings.width_mean + SUPPORT_SIGMAS * settings.width_sigma)
         self._height = math.ceil(1.6 * settings.height_mean + SUPPORT_SIGMAS * settings.height_sigma)
