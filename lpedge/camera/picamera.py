@@ -108,15 +108,20 @@ class PiCameraSource(LiveSource):
         return self._camera
 
     def _acquire(self) -> None:
+        library, index = self._picamera2.Picamera2, self._settings.index
+        camera = library.__new__(library)  # in two steps, to clear up after a constructor that fails
         try:
-            self._camera = self._picamera2.Picamera2(self._settings.index, tuning=self._tuning)
+            camera.__init__(index, tuning=self._tuning)
         except (IndexError, RuntimeError) as error:
-            if self._settings.index < len(self._picamera2.Picamera2.global_camera_info()):
+            if hasattr(camera, "notifyme_w"):
+                os.close(camera.notifyme_w)  # left open, which would use up every descriptor within the hour
+            if index < len(library.global_camera_info()):
                 raise CameraFault("the camera cannot be opened: another program may be using it") from error
-            self._picamera2.Picamera2._cm.reset()  # or libcamera would never look for cameras again
+            library._cm._cms = None  # ends libcamera, which looks for cameras only as it starts
             raise CameraFault(
-                f"no camera number {self._settings.index}: check the ribbon cable, and that the user is in group video"
+                f"no camera number {index}: check the ribbon cable, and that the user is in group video"
             ) from error
+        self._camera = camera
 
     def _load_tuning(self, name: str) -> Any:
         path = Path(name if name.endswith(".json") else f"{name}.json")

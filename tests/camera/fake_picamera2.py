@@ -3,11 +3,12 @@
 Rows are padded. A request is released exactly once, and unreleased ones starve the camera. A released buffer is
 written over. Controls must be advertised, are lost by configure(), travel with released requests and act some frames
 later. A camera that times out raises nothing, and stop() queues behind a capture that timed out. Tuning is read only
-as libcamera starts.
+as libcamera starts. A constructor that fails leaves a descriptor open.
 """
 
 import collections
 import ctypes
+import os
 import sys
 import threading
 import time
@@ -76,8 +77,11 @@ def modules(board):
         def __exit__(self, *exception):
             del self.array
 
+    class CameraManager:
+        _cms = property(fset=lambda self, value: setattr(board, "running_tuning", value))
+
     class Picamera2:
-        _cm = SimpleNamespace(reset=lambda: setattr(board, "running_tuning", None))
+        _cm = CameraManager()
 
         @staticmethod
         def global_camera_info():
@@ -91,6 +95,7 @@ def modules(board):
             return {"from": name}
 
         def __init__(self, camera_num=0, tuning=None):
+            self.notifyme_w = os.open(os.devnull, os.O_WRONLY)
             board.start_libcamera(tuning)
             if camera_num >= board.found:
                 raise RuntimeError(f"No camera number {camera_num} found")
@@ -170,6 +175,7 @@ def modules(board):
         def close(self):
             if self.started:
                 self.stop()
+            os.close(self.notifyme_w)
             self.is_open, board.running_tuning = False, None
 
     colour_space = SimpleNamespace(Sycc=lambda: SimpleNamespace(range="full"), Range=SimpleNamespace(Limited="limited"))

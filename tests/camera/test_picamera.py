@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -17,7 +18,9 @@ def board(monkeypatch):
     for name, module in modules(board).items():
         monkeypatch.setitem(sys.modules, name, module)
     monkeypatch.setattr(picamera, "CAPTURE_DEADLINE", 0.1)
+    descriptors = len(os.listdir("/proc/self/fd"))
     yield board
+    assert len(os.listdir("/proc/self/fd")) <= descriptors
     assert board.broken_rules == []
     assert not any(camera.is_open for camera in board.cameras)
 
