@@ -1,6 +1,7 @@
 """The real service with nothing at stake: a state directory that is thrown away, and a gate that is not there."""
 
 import contextlib
+import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,11 +14,13 @@ from lpedge.service.config import Config
 from lpedge.service.service import Service
 
 STAND_IN_BAUD = 115_200
+_NO_JOURNAL = logging.NullHandler()  # or Python would print the service's warnings among the command's results
 
 
 @contextlib.contextmanager
 def rehearsal(config: Config, on_pulse: Callable[[Pulse], None] | None = None) -> Iterator[Config]:
     """`config` with an empty list and log, no broker, and the stand-in gate as its one port."""
+    logging.getLogger("lpedge").addHandler(_NO_JOURNAL)
     with tempfile.TemporaryDirectory(prefix="lpedge-") as state_dir, StandInGate(on_pulse) as gate:
         port = SerialSettings(gate.port, "lpedge", name="stand-in", baud=STAND_IN_BAUD, pulse=0.1)
         lane = replace(config.lane, loop="none")

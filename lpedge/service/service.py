@@ -1,9 +1,8 @@
-"""The service's life: start, reload, housekeeping and stop. `loop.py` has what happens to each frame."""
+"""The service's life: start, reload and stop. `loop.py` has what happens to each frame."""
 
 import contextlib
 import functools
 import gc
-import itertools
 import os
 import sys
 import threading
@@ -18,10 +17,10 @@ from lpedge.service import wire
 from lpedge.service.answers import Answers
 from lpedge.service.clock import Clock, SystemTime
 from lpedge.service.config import Config, load_config
-from lpedge.service.control import ControlServer
 from lpedge.service.drawn import Drawn
 from lpedge.service.files import sole_use_of
 from lpedge.service.health import Health
+from lpedge.service.housekeeping import Housekeeping
 from lpedge.service.loop import Loop
 from lpedge.service.notify import Notifier
 from lpedge.service.pipeline import Pipeline, Step
@@ -29,8 +28,6 @@ from lpedge.service.relay_off import remember_ports
 from lpedge.service.search import Recognizes, make_recognizer
 from lpedge.store import LiveList
 
-INSPECT_EVERY_S = 1.0
-PUBLISH_EVERY = 10  # inspections, unless something changes
 SWITCH_INTERVAL_S = 0.0005  # Python's default lets any busy thread keep the loop or a port waiting for 5 ms
 
 
@@ -66,7 +63,6 @@ class Service:
         self._on_step = on_step
         self._answers = Answers(self)
         self._notifier = Notifier()
-        self._server: ControlServer | None = None
         self._changing = threading.Lock()  # one reload or drawing at a time, and none while stopping
         self._errands: dict[str, threading.Thread] = {}
         # Plain flags, as a signal handler must not take a lock that the interrupted loop may hold.
@@ -143,18 +139,20 @@ class Service:
         self.clock = Clock(config.state_dir, self._system_time)
         self.health = stack.enter_context(contextlib.closing(Health(config, self.clock)))
         stack.enter_context(self._accounted_for())
-        self._list = LiveList(config.state_dir, self.health.list_alarm)
-        stack.callback(self._list.close)
+        plates = LiveList(config.state_dir, self.health.list_alarm)
+        stack.callback(plates.close)
         self.drawn = Drawn(config)
         self.drawn.forget_stale()
         self.health.set("zone", self.drawn.fault)
 
-        pipeline = Pipeline(recognizer, self.drawn.settings, self._list.lookup, paced=self._paced)
+        pipeline = Pipeline(recognizer, self.drawn.settings, plates.lookup, paced=self._paced)
         source = self._stand_in_source or open_camera(config.camera)
         self.loop = Loop(source, pipeline, self.clock, self.health)
         self.loop.on_step, self.loop.on_command = self._on_step, self._obey
         stack.callback(lambda: self.loop.source.close())
-        stack.enter_context(self._housekeeping())
+        stack.callback(
+            Housekeeping(config.state_dir, self.loop, self.health, plates, self._answers, self._notifier).close
+        )
         remember_ports(config.state_dir, config.serial)
         self._attach_outputs()
         stack.callback(self._stop_outputs)
@@ -187,45 +185,6 @@ class Service:
         finally:
             threading.excepthook = usual_hook
             self.health.note("stop", why)
-
-    @contextlib.contextmanager
-    def _housekeeping(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def keep_house() -> None:
-            published = None
-            for count in itertools.count():
-                if done.wait(INSPECT_EVERY_S):
-                    return
-                self._inspect()
-                status = self.status()
-                self._notifier.status(status["summary"])
-                outputs, troubles = self.loop.outputs, (status["problems"], status["warnings"], status["armed"])
-                if outputs and (troubles != published or count % PUBLISH_EVERY == 0):
-                    published = troubles
-                    outputs.publish_health(status["healthy"], status)
-
-        self._inspect()
-        thread = threading.Thread(target=keep_house, name="housekeeping", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join(INSPECT_EVERY_S)
-            if self._server:
-                self._server.close()
-
-    def _inspect(self) -> None:
-        self.health.inspect()
-        self.health.set("list", self._list.fault, quietly=True)
-        self.health.set("log", self.health.writer.fault, quietly=True)
-        if self._server is None:
-            try:
-                self._server = ControlServer(self.config.state_dir, self._answers.by_name())
-                self.health.set("socket", None)
-            except OSError as error:  # a full disk has no room for it, and the gate does not need it
-                self.health.set("socket", f"{self.config.state_dir / wire.SOCKET_NAME}: {error.strerror}")
 
     def _recognizer_for(self, config: Config) -> Recognizes:
         return self._stand_in_recognizer or make_recognizer(config.vision)

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import cv2
 import pytest
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 
 from lpedge.cli import main
 from lpedge.service import measure, service
+from lpedge.service.notify import Notifier
 from tests.outputs.cable import LCUS_OFF, LCUS_ON
 from tests.outputs.helpers import PATIENCE, wait_until
 from tests.service import tags
@@ -48,6 +50,20 @@ def test_systemd_hears_of_readiness_and_of_progress_until_the_loop_sticks(box):
     systemd.settimeout(0.6)
     with pytest.raises(TimeoutError):
         assert b"WATCHDOG=1" not in heard
+
+
+def test_thread_that_dies_starves_the_watchdog_while_the_gate_works_on(box, monkeypatch):
+    fed = []
+    monkeypatch.setattr(Notifier, "progress", lambda self, now: fed.append(now))
+    monkeypatch.setattr(threading, "excepthook", lambda death: None)
+    with box.in_thread():
+        threading.Thread(target=lambda: 1 / 0, name="doomed").start()
+        box.wait_for_problem("thread doomed")
+        box.wait_for_frames(2)
+        feeds = len(fed)
+        box.scene.arrive(FIRST)
+        box.wait_for_pulses(1)
+    assert len(fed) == feeds > 0
 
 
 def test_hang_up_reloads_and_a_broken_file_does_not_stop_the_service(box):
