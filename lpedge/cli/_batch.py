@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import multiprocessing
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -98,8 +100,7 @@ class Batch:
         if workers < 2:
             yield from map(self.photo, sources)
             return
-        import multiprocessing  # here, as one photo should not wait for these to load
-        from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+        from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor  # slow to load
 
         # Forked workers inherit the loaded networks, so they start at once.
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (self,))
@@ -148,15 +149,14 @@ def _start_worker(batch: Batch) -> None:
     global _worker_batch
     _worker_batch = batch
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    import multiprocessing
-    import threading
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
 
-    threading.Thread(target=follow_parent, daemon=True).start()  # a killed parent must leave no worker behind
+def _end_with_parent() -> None:
+    """A killed command must leave no worker behind."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _photo_in_worker(source: Source) -> Result:

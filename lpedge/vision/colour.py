@@ -35,9 +35,9 @@ def colour_masks(pixels: Image, mean_level: float, yellow: HsvRange = YELLOW, bl
 
 def background_colour(patch: Image) -> str:
     """The background of a small rectified plate: one of COLOUR_NAMES for BGR, of GREY_NAMES for grey."""
-    # The rim holds the frame, the country band and whatever the outline caught of the car.
+    # The rim holds the frame and the country band. Cut more, and bold lettering covers half of what is left.
     height, width = patch.shape[:2]
-    top, left = 3 * height // 16, width // 12
+    top, left = height // 10, width // 12
     face = patch[top : height - top, left : width - left]
     counts = [cv2.countNonZero(mask) for mask in colour_masks(face, cv2.mean(_brightness(face))[0])]
     side = int(sum(counts[1::2]) > sum(counts[0::2]))  # the lettering covers less than the background does

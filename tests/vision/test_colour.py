@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks import colour_plates
 from lpedge.vision.colour import background_colour, colour_masks
 
 PAINTS = {
@@ -28,6 +29,13 @@ def test_each_colour_is_named_in_sun_and_in_shade(name, light):
 @pytest.mark.parametrize(("name", "shade"), [("white", "light"), ("yellow", "light"), ("blue", "dark")])
 def test_a_grey_plate_is_light_or_dark(name, shade):
     assert background_colour(cv2.cvtColor(plate(name), cv2.COLOR_BGR2GRAY)) == shade
+
+
+@pytest.mark.parametrize("name", PAINTS)
+def test_bold_lettering_is_not_taken_for_the_background(name):
+    for seed in range(10):
+        face = colour_plates.plate(name, np.random.default_rng(seed))
+        assert background_colour(cv2.resize(face, (36, 12), interpolation=cv2.INTER_AREA)) == name
 
 
 def test_a_single_pixel_gets_a_name():

@@ -20,12 +20,15 @@ def car(colour="white", seed=0):
     return on_drawn_car(colour, np.random.default_rng(seed))
 
 
-@pytest.mark.parametrize("colour", COLOURS)
-def test_rendered_plates_are_found_and_their_colour_named(colour):
-    scenes = [car(colour, seed) for seed in range(10)]
-    firsts = [locate(scene)[0] for scene, _ in scenes]
-    assert [plate.colour for plate in firsts] == [colour] * 10
-    assert np.median([overlap(plate.box, box) for plate, (_, box) in zip(firsts, scenes, strict=True)]) > 0.7
+def test_98_of_100_rendered_plates_get_their_colour_and_the_boxes_fit():
+    locator, named, overlaps = Locator(Settings()), 0, []
+    for seed, colour in enumerate(COLOURS * 25):
+        scene, box = car(colour, seed)
+        first = locate(scene, locator)[0]
+        named += first.colour == colour
+        overlaps.append(overlap(first.box, box))
+    assert named >= 98
+    assert np.median(overlaps) > 0.8
 
 
 @pytest.mark.parametrize(("colour", "shade"), [("yellow", "light"), ("blue", "dark")])
