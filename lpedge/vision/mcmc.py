@@ -142,9 +142,8 @@ class Locator:
         left, top = (edge / 2**octave - step / 2 - 0.5 for edge in self._in_frame(region, 0, 0))
         warp = np.array([[step, 0, left], [0, step, top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            image, warp, (self._width + 2, self._height + 2), flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        size = self._width + 2, self._height + 2
+        return np.asarray(cv2.warpAffine(image, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
     def _look_at(self, grey: Image, colour: Image | None) -> None:
         # The lettering at the peak says what light and dark are here.
@@ -153,7 +152,8 @@ class Locator:
         mean, deviation = cv2.meanStdDev(grey[y - half_height : y + half_height, x - half_width : x + half_width])
         masks = colour_masks(grey if colour is None else colour, mean.item(), *self._hues)
         gain = min(_CONTRAST / max(deviation.item(), 1), _MOST_GAIN)
-        self.posterior.look_at(cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean.item()), masks)
+        cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean.item(), dst=grey)
+        self.posterior.look_at(grey, masks)
 
     def _draw_corners(self) -> Image:
         weights = np.hstack(list(self.posterior.corner_weights))
