@@ -1,5 +1,6 @@
 """The one normalisation of plate text, for the list, the log and what the camera reads."""
 
+import functools
 import re
 import unicodedata
 
@@ -20,10 +21,9 @@ def plain(text: str) -> str:
 
     Any other character stays as it is, so it matches nothing that a camera reads.
     """
-    if _PLAIN.fullmatch(text):
-        return text
-    decomposed = unicodedata.normalize("NFKD", text).upper().translate(_TO_LATIN)
-    return "".join(character for character in decomposed if not _is_decoration(character))
+    if text.isascii() and text.isalnum():
+        return text.upper()
+    return "".join(map(_plain_character, text))
 
 
 def comparable(text: str) -> str:
@@ -50,9 +50,16 @@ def checked(text: str) -> str:
         raise LpedgeError("the plate is empty")
     if len(plate) > LONGEST:
         raise LpedgeError(f"the plate {text[:40]!r} is longer than {LONGEST} characters")
-    if strange := _PLAIN.sub("", plate):
+    if not _PLAIN.fullmatch(plate):
+        strange = _PLAIN.sub("", plate)
         raise LpedgeError(f"the plate {text!r} holds {strange[0]!r}; only Latin letters and digits can be read")
     return plate
+
+
+@functools.lru_cache(maxsize=1024)
+def _plain_character(character: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", character).upper().translate(_TO_LATIN)
+    return "".join(part for part in decomposed if not _is_decoration(part))
 
 
 def _is_decoration(character: str) -> bool:

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import pwd
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import click
 
@@ -41,7 +40,8 @@ def origin() -> str:
 def exported_to(path: Path | None) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole and that other users cannot read."""
     if path is None or str(path) == "-":
-        yield sys.stdout
+        with click.open_file("-", "w", encoding="utf-8") as stdout:
+            yield cast(TextIO, stdout)
         return
     special = path.exists() and not path.is_file()
     target = path if special else path.resolve()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import json
 from datetime import datetime
 from pathlib import Path
@@ -87,6 +88,8 @@ def import_(
 
     Columns: plate, and any of kind, label, valid_from, valid_until and hours.
     """
+    gc.disable()  # it would scan a long list's rows over and over, for a sixth of the time
+    click.get_current_context().call_on_close(gc.enable)
     try:
         sheet = read_csv(file, date_order=date_order, ignore=ignore)
         if replace and not sheet.entries:

@@ -14,7 +14,7 @@ from lpedge.lane.pose import Course, Pose
 from lpedge.lane.settings import LaneSettings
 from lpedge.lane.track import Sighting, Track
 from lpedge.lane.tracker import Tracker
-from lpedge.lane.traffic import Loop, holds_back, join_companions
+from lpedge.lane.traffic import Loop, holds_back, is_trim, join_companions
 from lpedge.plate_text import comparable
 from lpedge.records import Decision, Event, Opening, Plate
 
@@ -182,7 +182,8 @@ class Lane:
 
     def _why_not_here(self, track: Track, on_loop: bool) -> str | None:
         motion, limits = track.motion, self._settings.thresholds
-        if motion.heading in ("departing", "crossing") and not (on_loop and track.stood(limits)):
+        arrived = motion.arrived(track.seen_at, limits)
+        if motion.heading in ("departing", "crossing") and not arrived and not (on_loop and track.stood(limits)):
             return motion.heading
         if on_loop:
             # Its direction shows within a few frames, and a vehicle on its way out crosses the loop too.
@@ -190,7 +191,7 @@ class Lane:
             return None if watched or motion.heading == "approaching" else "not_arrived"
         if self._settings.loop == "condition":
             return "loop_unknown" if self._loop.state is None else "not_on_loop"
-        return None if motion.arrived(track.seen_at, limits) else "not_arrived"
+        return None if arrived else "not_arrived"
 
     def _is_due(self, track: Track) -> bool:
         """Whether the track's refusal is to be logged now, while the vehicle is there."""
@@ -199,7 +200,8 @@ class Lane:
         if (reason, track.readings.key) in logged or len(logged) >= _MOST_REFUSALS:
             return False
         if reason in _NOT_READ:
-            return not logged and track.stood(limits) and lasted >= limits.rest
+            waiting = track.stood(limits) and lasted >= limits.rest
+            return not logged and waiting and not is_trim(track, self._tracker.tracks, limits)
         if reason in _NOT_HERE:
             standing = track.stood(limits) and lasted >= limits.report_standing
             return not logged and standing and track.readings.certain
@@ -207,13 +209,18 @@ class Lane:
 
     def _last_words(self, gone: Sequence[Track]) -> list[Event]:
         """An event for each vehicle that was in the zone and leaves with none."""
-        events = []
+        events, limits = [], self._settings.thresholds
         staying = {track.passage for track in self._tracker.tracks if track.in_view and track not in gone}
         for track in sorted(gone, key=lambda track: -track.readings.confidence):
             unlogged = not track.passage.logged and track.passage not in staying
             # A fast vehicle can be gone before its readings agree or its direction shows.
-            fleeting = track.readings.confidence >= self._settings.thresholds.confidence
-            if unlogged and track.refusal.reason and (track.is_vehicle or fleeting):
+            real = track.is_vehicle or track.readings.confidence >= limits.confidence
+            if (
+                unlogged
+                and track.refusal.reason
+                and real
+                and not is_trim(track, [*self._tracker.tracks, *gone], limits)
+            ):
                 events.append(self._event(track, track.refusal))
         return events
 

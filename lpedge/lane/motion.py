@@ -88,7 +88,9 @@ class Motion:
             if 3 * third > len(self._poses):
                 return
             if self._count % (1 + third // _SAMPLED) == 0 and (heading := self._judge(third, course, limits)):
-                self.heading, self.moved_at = heading, pose.time
+                if (self.heading, heading) != ("departing", "crossing"):  # turning off does not undo leaving
+                    self.heading = heading
+                self.moved_at = pose.time
                 if heading == "approaching":
                     self.approached_at = pose.time
                 del self._poses[: -max(third, 2)]  # spent evidence must not outvote what the vehicle does next
@@ -104,7 +106,9 @@ class Motion:
         return "standing" if self.rests(time, limits) else self.heading
 
     def arrived(self, time: float, limits: Thresholds) -> bool:
-        return self.heading == "approaching" and time - self.approached_at <= limits.arrival_lasts
+        """A vehicle that drove up and then swung across the picture has arrived once it stops."""
+        toward = self.heading == "approaching" or (self.heading == "crossing" and self.rests(time, limits))
+        return toward and time - self.approached_at <= limits.arrival_lasts
 
     def inherit(self, earlier: Motion) -> None:
         """Takes over what an earlier track of the same plate had shown."""
@@ -137,7 +141,9 @@ class Motion:
         per_width = limits.growth_per_width_sideways if course.growth else limits.advance_per_width / _ARROW_SLOPE
         if abs(advance) < per_width * sideways:
             surely = sideways >= _CROSSING and abs(advance) + 2 * error < per_width * sideways
-            return "crossing" if surely else None
+            # Close by, a plate seen ever more from the side gains only in height.
+            foreshortened = course.growth * (last.log_height - first.log_height) >= 2 * per_width * sideways
+            return "crossing" if surely and not foreshortened else None
 
         resting = self.rests(stretch[-1].time, limits)
         # A box that swells around a still plate moves its centre by half its growth at most.

@@ -21,6 +21,7 @@ class Thresholds:
     confidence: float = 0.80  # that the agreeing readings must typically have; it never grows with their number
     weakest_character: float = 0.70  # likewise, for their least certain character
     score: float = 0.50  # of the detector; below it a track is no plate: it opens nothing and holds nobody back
+    legible: float = 0.20  # below this confidence, lettering that comes with a read plate is not even logged
     votes: int = 4  # lead over all other texts together. One misread in ten gets that far once in 6,500 passages
     votes_in_a_burst: int = 6  # the lead needed while the readings span less than `burst`
     burst: float = 0.25
@@ -48,6 +49,7 @@ class Thresholds:
 
     # The queue and the loop.
     ahead: float = 0.10  # the advance by which a vehicle must lead to hold another back
+    ahead_unread: float = 0.25  # and an unread one that moves, since it may be a logo on the same vehicle
     hold: float = 2.0  # how long a waiting vehicle still does so while it is hidden
     hold_leaving: float = 0.5  # and one that has had its pulse, or drove out of the picture
     together: float = 0.20  # two plates that keep their places over this advance are on one vehicle

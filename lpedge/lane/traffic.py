@@ -16,6 +16,7 @@ _VEHICLE_FRONT = 5.0  # plate widths within which two pieces of lettering can be
 _SAME_ADVANCE = 0.15
 _NOISE = 0.06  # in a difference of two advances
 _SAME_OFFSET = 0.25  # plate widths
+_FEWEST_CHARACTERS = 3
 _LOOP_LAG = 5.0  # seconds between a vehicle's last visible movement and the loop that it set off
 
 
@@ -71,10 +72,34 @@ def holds_back(other: Track, track: Track, course: Course, limits: Thresholds) -
     leaving = served or not (other.stood(limits) or other.last.clear_of_edges)
     if track.seen_at - other.seen_at > (limits.hold_leaving if leaving else limits.hold):
         return False
-    kinship = relation(track, other, course, limits)
-    if kinship in (Relation.ONE_VEHICLE, Relation.ABREAST):
+    # Until the two have moved apart or as one, this may be more lettering on the vehicle that has had its pulse.
+    undecided = served and relation(track, other, course, limits) is Relation.UNKNOWN
+    return undecided or _is_ahead(other, track, course, limits)
+
+
+def is_trim(track: Track, tracks: Sequence[Track], limits: Thresholds) -> bool:
+    """Whether the track is most likely a lamp or a logo: it is illegible, and came with a plate that was read."""
+    readings = track.readings
+    if readings.agreed or (len(readings.text) >= _FEWEST_CHARACTERS and readings.confidence >= limits.legible):
         return False
-    return course.lead(other.pose, track.pose) >= limits.ahead or (served and kinship is Relation.UNKNOWN)
+    return any(
+        other.readings.agreed
+        and other.first_seen_at <= track.seen_at + limits.occlusion
+        and other.motion.moved_at >= track.first_seen_at - limits.occlusion
+        for other in tracks
+    )
+
+
+def _is_ahead(other: Track, track: Track, course: Course, limits: Thresholds) -> bool:
+    if other.passage is track.passage:
+        return False
+    if relation(track, other, course, limits) in (Relation.ONE_VEHICLE, Relation.ABREAST):
+        return False
+    lead = course.lead(other.pose, track.pose)
+    # What stood while `track` drove is another vehicle. Else what cannot be read may be this one's own lamp or logo.
+    if other.readings.agreed or other.motion.still_for(track.motion.moved_at) >= limits.rest:
+        return lead >= limits.ahead
+    return lead >= limits.ahead_unread and len(other.readings.text) >= _FEWEST_CHARACTERS
 
 
 class Loop:
@@ -104,4 +129,8 @@ class Loop:
             candidates = [track for track in plates if track.motion.still_for(self._came_on_at) < limits.parked]
         waiting = [track for track in candidates if track.in_zone and time - track.seen_at <= limits.hold]
         waiting = [track for track in waiting if track.is_vehicle] or waiting
+        read = [track for track in waiting if track.readings.agreed]
+        waiting = [
+            one for one in waiting if one in read or all(_is_ahead(one, plate, course, limits) for plate in read)
+        ]
         return max(waiting, key=lambda track: course.lead(track.pose, waiting[0].pose), default=None)

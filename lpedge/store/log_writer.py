@@ -148,8 +148,9 @@ class LogWriter:
         if not batch:
             return
         has_room = shutil.disk_usage(self._file.path).free > _ROOM_FOR_PICTURES and not self.fault
+        wanted = has_room and self.retention.image_hours > 0
         pictures = {
-            record.values["passage"]: snapshot.jpeg() for record in batch if has_room and (snapshot := record.snapshot)
+            record.values["passage"]: snapshot.jpeg() for record in batch if wanted and (snapshot := record.snapshot)
         }
         with database.transaction(connection):
             for record in batch:

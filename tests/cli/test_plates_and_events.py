@@ -103,9 +103,8 @@ def test_events_are_filtered_in_the_sites_time(run, history, filters, plates):
 
 
 def test_events_as_text_and_as_csv(run, history, tmp_path):
-    assert (
-        run("events").splitlines()[-1].split() == "2027-01-05 01:00:00 granted KL55MNP listed =1+1 [relay sent]".split()
-    )  # noqa: SIM905
+    last = " ".join(run("events").splitlines()[-1].split())
+    assert last == "2027-01-05 01:00:00 granted KL55MNP listed =1+1 [relay sent]"
     run("events", "export", tmp_path / "out.csv", "--decision", "granted")
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert (row["time"], row["label"], row["outputs"]) == ("2027-01-05 01:00:00+09:00", "'=1+1", "relay sent")

@@ -203,3 +203,14 @@ def test_a_zone_that_cannot_work_is_refused(corners, cause):
 def test_a_concave_zone_leaves_out_its_notch():
     zone = Zone(((0, 0), (1, 0), (1, 1), (0.5, 0.3), (0, 1)))
     assert [zone.holds((x - 5, 78, 10, 4), (100, 100)) for x in (5, 50, 95)] == [True, False, True]
+
+
+def test_a_stream_that_repeats_each_picture_still_shows_the_approach():
+    stuttering = Car(distance=lambda time: drive_up()(time // 0.27 * 0.27))
+    assert Gate(RESIDENT, fps=30).run(4, stuttering).opened == [RESIDENT]
+
+
+def test_a_car_that_drives_up_and_swings_aside_has_arrived_only_once_it_stops():
+    gate, car = Gate(), Car(distance=drive_up(near=6), across=path((3, 1.5), (7, -2)))
+    gate.run(6, car).entries.append(Entry(RESIDENT))
+    assert 7 < gate.run(12, car).opened_at < 10

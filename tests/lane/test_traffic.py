@@ -129,3 +129,18 @@ def test_a_larger_plate_that_is_equally_far_away_is_not_ahead():
 def test_seen_from_the_side_a_queue_moves_as_one_and_still_holds():
     van, resident = (Car(text, 14, path((0, x), (3, x + 5))) for text, x in ((STRANGER, -1), (RESIDENT, -6)))
     assert Gate(RESIDENT, approach=APPROACHES["right"]).run(6, van, resident).opened == []
+
+
+@pytest.mark.parametrize("mode", ["none", "condition"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lamp_taken_for_a_plate_neither_holds_its_own_vehicle_nor_is_logged(mode, seed):
+    lamp = Car("C", drive_up(far=12.5, near=4.5), 0.3, 0.05, width=1.0, jitter=0.04)
+    gate = Gate(RESIDENT, loop=mode, seed=seed)
+    gate.loop = between(2, 99)
+    assert gate.run(10, lamp, Car()).finish().reasons == ["listed"]
+    assert gate.opened_at < 2.2
+
+
+def test_a_standing_van_holds_even_if_nothing_of_its_plate_can_be_read():
+    gate = Gate(RESIDENT).run(20, Car("", confidence=0.0), BEHIND)
+    assert (gate.opened, gate.reasons) == ([], ["unread", "queued"])

@@ -27,7 +27,7 @@ def read(text, **options):
     [
         'plate,label,valid_until\nAB12CDE,"Müller, Flat 3",2027-03-04\nX9,,2027-03-25',
         "\ufeffNumber Plate;Name;Expiry date\r\nab12 cde;Müller, Flat 3;04.03.2027\r\n;;\r\nX-9;;25.03.2027\r\n",
-        "sep=;\nPlates\nAs of March;;\n\n;Valid until;Reg. No.;Owner;\n;4/3/27;AB12CDE; Müller, Flat 3 ;\n;25/3/27;X9\n",
+        "sep=;\nPlates\nMarch;;\n\n;Valid until;Reg. No.;Owner;\n;4/3/27;AB12CDE; Müller, Flat 3 ;\n;25/3/27;X9\n",
         "plate\tlabel\tuntil\rAB12CDE\tMüller, Flat 3\t3/4/2027\rX9\t\t3/25/2027\rX9\t\tMar 25, 2027",
         'plate,notes,name,colour,to\nAB12CDE,x,"Müller,\nFlat 3",black,4 March 2027\nX9,,,white,25-Mar-27\n',
     ],

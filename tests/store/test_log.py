@@ -223,3 +223,8 @@ def test_a_snapshot_shows_the_zone_and_blurs_the_rest():
     picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert picture.shape == (540, 960)
     assert picture[:, :470].std() < 5 < 80 < picture[:, 490:].std()
+
+
+def test_with_no_time_for_images_none_is_ever_written(tmp_path, log):
+    two_cars(Box(tmp_path, Retention(image_hours=0)))
+    assert [has_snapshot for _, has_snapshot, _ in passages(log)] == [False, False]
