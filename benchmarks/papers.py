@@ -26,9 +26,14 @@ from lpedge.vision.profile import Profile
 STRIP = (275, 73)
 AS_PRINTED = {
     "negentropy": {"salience": 0},
-    "mcmc": dict(
-        colour_weight=1, texture_weight=1, gradient_weight=1, gradient_floor=0, upright_edges=0, corner_power=1
-    ),
+    "mcmc": {
+        "colour_weight": 1,
+        "texture_weight": 1,
+        "gradient_weight": 1,
+        "gradient_floor": 0,
+        "upright_edges": 0,
+        "corner_power": 1,
+    },
 }
 ITERATIONS = 1000
 
