@@ -54,11 +54,11 @@ cdef void _filter_four "filter_four"(const int16_t* fields, const int16_t* weigh
         sums += 2
 
 
-cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t filters, int32_t shift,
+cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t count, int32_t shift,
                                int32_t lowest, int32_t highest, int16_t* out) noexcept nogil:
     cdef Py_ssize_t i
     cdef int32_t value
-    for i in range(filters):
+    for i in range(count):
         value = (sums[i] + biases[i]) >> shift
         out[i] = max(lowest, min(highest, value))
 
@@ -89,8 +89,10 @@ cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y
 
 cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictures, const int16_t* weights,
                     const int32_t* biases, int16_t* fields, int32_t* sums, int16_t* out) noexcept nogil:
-    cdef Py_ssize_t picture, y, x, done, waiting = 0
+    cdef Py_ssize_t picture, y, x, waiting = 0
     cdef Py_ssize_t remaining = pictures * layer.out_height * layer.out_width
+    weights += layer.first_weight
+    biases += layer.first_bias  # stored four times over, for the four pixels
     for picture in range(pictures):
         for y in range(layer.out_height):
             for x in range(layer.out_width):
@@ -99,11 +101,9 @@ cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictur
                 waiting += 1
                 remaining -= 1
                 if waiting == 4 or remaining == 0:
-                    _filter_four(fields, weights + layer.first_weight, layer.blocks, layer.filters, sums)
-                    for done in range(waiting):
-                        _activate(sums + done * layer.filters, biases + layer.first_bias, layer.filters,
-                                  layer.shift, layer.lowest, layer.highest, out)
-                        out += layer.filters
+                    _filter_four(fields, weights, layer.blocks, layer.filters, sums)
+                    _activate(sums, biases, waiting * layer.filters, layer.shift, layer.lowest, layer.highest, out)
+                    out += waiting * layer.filters
                     waiting = 0
 
 

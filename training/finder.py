@@ -2,7 +2,7 @@
 
 import cmath
 from math import log
-from random import choice, gauss, random
+from random import choice, gauss, random, uniform
 
 import cv2
 import numpy as np
@@ -89,6 +89,19 @@ def first_guess(outline: Outline) -> Outline:
     return misjudged(outline, 0.025, 0.05, 0.02) if kind > 0.62 else misjudged(outline, 0.085, 0.14, 0.055)
 
 
+def _cut_off(seen: Subject) -> Subject:
+    """The plate partly out of the frame. Its side is put just beyond the edge, which tells the reader to leave it."""
+    axis, far, outline = int(random() < 0.3), random() < 0.5, outline_of(seen.corners)
+    if abs(cmath.phase(outline.along)) > 0.1:
+        return seen
+    kept = uniform(0.1 + 0.1 * axis, 0.5) * (1 if far else -1)
+    point = outline.at(0, kept) if axis else outline.at(kept, 0)
+    edge, corners = round(point.imag if axis else point.real), seen.corners.copy()
+    span = slice(edge) if far else slice(edge, None)
+    corners[:, axis] = corners[:, axis].clip(None, edge + 2) if far else (corners[:, axis] - edge).clip(-2)
+    return Subject(seen.image[span] if axis else seen.image[:, span], corners)
+
+
 class VerifierLosses:
     _PLATES, _DECOYS, _SCENERY = 36, 8, 20
 
@@ -103,6 +116,8 @@ class VerifierLosses:
         window = verify.WINDOW
         for subject in subjects:
             seen = photograph(subject, log_uniform(40, 140), (1.0, 1.25))
+            if random() < 0.05:
+                seen = _cut_off(seen)
             guess = first_guess(outline_of(seen.corners))
             cut(window, seen.image, guess, next(unused))
             corners.append([guess.place_of(complex(x, y)) for x, y in seen.corners.tolist()])

@@ -62,7 +62,5 @@ def fit_temperature(held_out: list[Subject], weights: Path) -> float:
     print(f"temperature {best} on {len(held_out)} cars")
     for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 0.95), (0.95, 1.01)):
         if (among := (confidence >= low) & (confidence < high)).any():
-            print(
-                f"  {among.sum()} reads of mean confidence {confidence[among].mean():.3f}: {right[among].mean():.3f} right"
-            )
+            print(f"  {among.sum()} reads, confidence {confidence[among].mean():.3f}, right {right[among].mean():.3f}")
     return best

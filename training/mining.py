@@ -1,31 +1,51 @@
 """Collects scenery from the training photos: the places that look most like plates and are not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from random import random, uniform
 
 import cv2
 import numpy as np
 
-from lpedge.vision import screen
+from lpedge.vision import cascade, screen
 from lpedge.vision._kernels.patches import cut_around
 from lpedge.vision.geometry import Outline
 from lpedge.vision.profile import Profile
-from lpedge.vision.propose import Proposer
+from lpedge.vision.propose import Proposer, fitted_ranking
+from lpedge.vision.read import Reader
 from training.finder import octaves_of
 from training.photos import Photo
 
-Judge = Callable[[list[np.ndarray], Outline], float]
-_PEAKS = 40
+_PEAKS = 36
 
 
-def _scenes(photos: list[Photo], scales: int) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[Outline]]]:
+class Judge:
+    """An earlier round's opinion of a place that no label covers."""
+
+    def __init__(self, weights: Path) -> None:
+        self.screen = screen.Screen(1, weights)
+        self._locator = cascade.Locator(cascade.Settings(), None, 0, weights)
+        self._reader = Reader(weights=weights)
+
+    def hardness(self, octaves: list[np.ndarray], outline: Outline) -> float | None:
+        """How much it looks like a plate, or None if it most likely is one that the labels left out."""
+        score, fit = self._locator.examine(octaves, outline, Profile(), 0.05)
+        if score > 0.3:
+            reading = self._reader.read(octaves, fit)
+            has_digits = sum(character.isdigit() and character not in "01" for character in reading.text) >= 2
+            if score > 0.97 or (has_digits and len(reading.text) >= 5 and reading.confidence > 0.05):
+                return None
+        return score
+
+
+def _scenes(
+    photos: list[Photo], weights: Path, scales: int
+) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[Outline]]]:
     """Each photo at several sizes: its octaves, its peaks and its labelled plates."""
-    proposer = Proposer()
+    proposer = Proposer(fitted_ranking(weights))
     for photo in photos:
-        if photo.held_out:
-            continue
-        for scale in [1, *(uniform(1.15, 1.8) for _ in range(scales - 1))][: 1 if photo.source == "romania" else None]:
+        # The dashcam's photos are large, and show the same few streets.
+        for scale in [1] if photo.source == "romania" else [1, *(uniform(1.15, 1.8) for _ in range(scales - 1))]:
             image = photo.image
             if scale > 1:  # stored photos have lost their sensor's noise
                 image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
@@ -45,20 +65,17 @@ def _clear_of(plates: list[Outline], x: int, y: int, octave: int) -> bool:
     return True
 
 
-def scenery_for_screen(
-    photos: list[Photo], weights: Path | None = None, is_plate: Judge | None = None
-) -> list[np.ndarray]:
-    """Patches around peaks. With the `weights` of an earlier round, those that fooled it are kept several times."""
-    earlier = screen.Screen(1, weights) if weights else None
+def scenery_for_screen(photos: list[Photo], weights: Path, judge: Judge | None) -> list[np.ndarray]:
+    """Patches around peaks. Those that fooled the last round's screen count several times."""
     patches = []
-    for octaves, peaks, plates in _scenes(photos, 2):
+    for octaves, peaks, plates in _scenes(photos, weights, 2):
         for peak in peaks:
             x, y, octave, _ = peak.tolist()
             if not _clear_of(plates, x, y, octave):
                 continue
-            copies = int(random() < 0.5)
-            if earlier and is_plate and (fooled := earlier.candidates(octaves, peak[None], 0.05)):
-                copies = 0 if is_plate(octaves, fooled[0][1]) > 0.3 else 4
+            copies = int(random() < 0.6)
+            if judge and (fooled := judge.screen.candidates(octaves, peak[None], 0.15)):
+                copies = 0 if judge.hardness(octaves, fooled[0][1]) is None else 3
             if copies:
                 patch = np.empty((screen.HEIGHT, screen.WIDTH), np.int16)
                 cut_around(octaves[octave], x, y, patch)
@@ -67,19 +84,17 @@ def scenery_for_screen(
 
 
 def scenery_for_verifier(
-    photos: list[Photo], weights: Path, is_plate: Judge | None = None, fools: Judge | None = None
+    photos: list[Photo], weights: Path, judge: Judge | None
 ) -> list[tuple[list[np.ndarray], Outline]]:
-    """What the screen lets through. `is_plate` weeds out unlabelled plates; what `fools` the verifier counts more."""
-    glance = screen.Screen(_PEAKS, weights)
-    scenery = []
-    for octaves, peaks, plates in _scenes(photos, 3):
+    """What this round's screen lets through. What fooled the last round's verifier counts several times."""
+    glance, scenery = screen.Screen(_PEAKS, weights), []
+    for octaves, peaks, plates in _scenes(photos, weights, 3):
         taken = list(plates)
         for _, outline in glance.candidates(octaves, peaks, 0.01)[:12]:
             if any(outline.meets(other) for other in taken) or abs(outline.along) < 36:
                 continue
             taken.append(outline)
-            hardness = fools(octaves, outline) if fools else 0
-            if hardness > 0.3 and is_plate and is_plate(octaves, outline) > 0.3:
-                continue
-            scenery += [(octaves, outline)] * (1 + round(8 * hardness**0.5))
+            hardness = judge.hardness(octaves, outline) if judge else 0
+            if hardness is not None:
+                scenery += [(octaves, outline)] * (1 + round(6 * hardness**0.5))
     return scenery

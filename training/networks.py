@@ -15,7 +15,9 @@ Pair = int | tuple[int, int]
 class Block(nn.Module):
     """Convolution, batch norm and rectifier. A block that keeps its shape adds its input; export folds both in."""
 
-    def __init__(self, inputs: int, filters: int, kernel: Pair, stride: Pair = 1, pad: Pair = 1, dilation: int = 1):
+    def __init__(
+        self, inputs: int, filters: int, kernel: Pair, stride: Pair = 1, pad: Pair = 1, dilation: int = 1
+    ) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, filters, kernel, stride, pad, dilation, bias=False)
         self.norm = nn.BatchNorm2d(filters)

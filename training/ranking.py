@@ -26,7 +26,7 @@ def _harder(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
 def fit_ranking(photos: list[Photo], weights: Path) -> None:
     proposer, rows, labels = Proposer(ranking={}), [], []
     for photo in photos:
-        if photo.held_out or not len(photo.boxes) or photo.boxes[0, 2] < 60:
+        if not len(photo.boxes) or photo.boxes[0, 2] < 60:
             continue
         image, boxes = _harder(photo)
         peaks = proposer.propose(image, Profile())

@@ -12,7 +12,7 @@ from training.photos import Subject, box_corners
 
 
 def any_decoy(mounter: Mounter, margin: tuple[int, int]) -> Subject:
-    return choices([_sign, _lettering, _lattice], [4, 4, 3])[0](mounter, margin)
+    return choices([_sign, _lettering, _lattice, _panes, _murk], [4, 4, 2.5, 1.5, 0.7])[0](mounter, margin)
 
 
 def _text_block(face: Face, lines: int) -> None:
@@ -68,3 +68,27 @@ def _lattice(mounter: Mounter, margin: tuple[int, int]) -> Subject:
     lattice = mounter.mount(face, margin, on_car=random() < 0.3, board=random() < 0.6)
     lattice.corners = box_corners((margin[0], margin[1], min(face.width, 190), min(face.height, uniform(40, 100))))
     return lattice
+
+
+def _panes(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    """Windows, vents and lamps: plain shapes in rows, on a plain wall."""
+    width, height = 190 + 2 * margin[0], 60 + 2 * margin[1]
+    wall = randint(10, 230)
+    picture, shade = np.full((height, width), wall, np.uint8), (wall + randint(30, 226)) % 256
+    pitch_x, pitch_y = randint(18, 90), randint(30, 130)
+    pane_x, pane_y = round(pitch_x * uniform(0.3, 0.85)), round(pitch_y * uniform(0.3, 0.8))
+    for top in range(randint(-pitch_y, 0), height, pitch_y):
+        for left in range(randint(0, margin[0]), width - randint(0, margin[0]), pitch_x):
+            tone = shade if random() < 0.8 else randint(0, 255)
+            cv2.rectangle(picture, (left, top), (left + pane_x, top + pane_y), tone, choice([-1] * 9 + [3]))
+    if random() < 0.5:
+        picture[randint(height // 2, height) :] = randint(0, 255)
+    return Subject(picture, box_corners((*margin, 190, uniform(40, 110))), rendered=True)
+
+
+def _murk(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    """A dark street whose noise a video encoder has turned into blocks."""
+    street = mounter.surroundings(Face(190, 60), margin, on_car=False)[::3, ::3] * uniform(0.02, 0.25)
+    noisy = np.clip(street + np.random.normal(12, uniform(2, 8), street.shape), 0, 255).astype(np.uint8)
+    blocks = cv2.imdecode(cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, randint(10, 60)])[1], 0)
+    return Subject(blocks, box_corners((margin[0] / 3, margin[1] / 3, 63, uniform(14, 34))))

@@ -51,8 +51,8 @@ class Network:
             taps = (kernel_y, kernel_x, stride_y, stride_x, pad_y, pad_x, dilation)
             table.append((*shapes, *taps, padded.shape[1] // 16, first_weight, first_bias, shift, *limits))
             packed.append(padded)
-            biases.append(bias)
-            first_weight, first_bias = first_weight + padded.size, first_bias + filters
+            biases.append(np.tile(bias, 4))
+            first_weight, first_bias = first_weight + padded.size, first_bias + 4 * filters
             height, width, channels = out_height, out_width, filters
             largest = max(largest, height * width * channels)
         self._layers = np.array(table, np.int32)
@@ -61,7 +61,7 @@ class Network:
         self._biases = np.concatenate(biases)
         self._activations = np.zeros((2, min(4, most_patches) * largest), np.int16)
         self._fields = _aligned(4 * max(layer.shape[1] for layer in packed))
-        self._sums = np.zeros(4 * max(len(layer) for layer in packed), np.int32)
+        self._sums = np.zeros(max(map(len, biases)), np.int32)
         self._outputs = np.zeros((most_patches, height, width, channels), np.int16)
 
     def __call__(self, patches: NDArray[np.int16]) -> NDArray[np.int16]:

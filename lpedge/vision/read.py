@@ -58,16 +58,21 @@ def decode(columns: NDArray[np.float32], formats: Formats, is_plate: float = 1.0
     owned = [slice(*span) for span in pairwise(edges)]
     blanks = merged[:, 0].tolist()
     indices = [path[start] for start in starts]
-    confidences = [_spelt(blanks[own], merged[own, index].tolist()) for own, index in zip(owned, indices, strict=True)]
+    doubled = [index == following for index, following in pairwise([*indices, 0])]
+
+    def spelt(at: int, hits: NDArray[np.float32]) -> float:
+        return _spelt(blanks[owned[at]], hits[owned[at]].tolist(), doubled[at])
+
+    confidences = [spelt(at, merged[:, index]) for at, index in enumerate(indices)]
 
     masses = np.add.reduceat(columns, edges[:-1])
     choices = [_choices(index, mass) for index, mass in zip(indices, masses, strict=True)]
     text = "".join(choice[0] for choice in choices)
     if formats and (allowed := formats.allowed(choices)):
         text = min(allowed, key=lambda other: (sum(a != b for a, b in zip(other, text, strict=True)), other))
-        for at, own in enumerate(owned):
-            if choices[at] in ("I1", "1I") and len({other[at] for other in allowed}) == 1:
-                confidences[at] = _spelt(blanks[own], (merged[own, _ONE] + merged[own, _EYE]).tolist())
+        for at, choice in enumerate(choices):
+            if choice in ("I1", "1I") and len({other[at] for other in allowed}) == 1:
+                confidences[at] = spelt(at, merged[:, _ONE] + merged[:, _EYE])
     return Reading(text, is_plate * prod(confidences), tuple(is_plate * value for value in confidences))
 
 
@@ -80,9 +85,9 @@ def _choices(index: int, mass: NDArray[np.float32]) -> str:
     return ALPHABET[index]
 
 
-def _spelt(blanks: list[float], hits: list[float]) -> float:
-    """The probability of blanks, then one unbroken run of the character, then blanks."""
+def _spelt(blanks: list[float], hits: list[float], doubled: bool) -> float:
+    """The probability of blanks, then one unbroken run of the character, then blanks: at least one if it is `doubled`."""
     before, during, after = 1.0, 0.0, 0.0
     for blank, hit in zip(blanks, hits, strict=True):
         before, during, after = before * blank, (before + during) * hit, (during + after) * blank
-    return min(1.0, during + after)
+    return min(1.0, after if doubled else during + after)

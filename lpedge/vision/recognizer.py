@@ -20,7 +20,8 @@ from lpedge.vision.read import UNREAD, Reader
 
 METHODS = ("cascade", "negentropy", "mcmc")
 LARGEST_BUDGET = 1_000_000
-_EDGE = 1.5  # pixels: a plate that comes closer than this to the frame's edge may go on beyond it
+_EDGE = 0.05  # of its size: a plate that comes closer than this to the frame's edge may go on beyond it
+_NARROWEST_FRAME = 36
 
 
 class Recognizer:
@@ -84,7 +85,7 @@ class Recognizer:
         self.profile.start()
         grey, colour = _checked(frame)
         self.profile.stage("grey", lambda: grey.copy())
-        if min(grey.shape) < SMALLEST_SIDE:
+        if grey.shape[0] < SMALLEST_SIDE or grey.shape[1] < _NARROWEST_FRAME:
             return [], []
         octaves = self._pyramid.build(grey)
         self.profile.stage("pyramid", lambda: stage_pictures.side_by_side(octaves))
@@ -120,9 +121,9 @@ def _checked(frame: object) -> tuple[Image, Image | None]:
         raise ValueError(f"a frame is grey (height, width) or BGR (height, width, 3), not of shape {frame.shape}")
     if frame.size == 0:
         return frame[:, :, 0], None
-    return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), frame
+    return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), np.uint8), frame
 
 
 def _is_whole(plate: Plate, shape: tuple[int, ...]) -> bool:
     x, y, width, height = plate.box
-    return min(x, y, shape[1] - x - width, shape[0] - y - height) >= _EDGE
+    return min(x, shape[1] - x - width) >= _EDGE * width and min(y, shape[0] - y - height) >= _EDGE * height

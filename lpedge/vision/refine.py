@@ -28,15 +28,15 @@ class Refiner:
     def __init__(self, fitted: Sequence[float], seed: int) -> None:
         upright, level, across, down, tilt, shear = fitted
         self._weights = (np.repeat([upright, level], 2) * _WEIGHT).astype(np.int32)
-        self._spread = np.int32([across * _PIXEL] * 2 + [down * _PIXEL] * 2 + [tilt * _SLOPE, shear * _SLOPE])
+        self._spread = np.array([across * _PIXEL] * 2 + [down * _PIXEL] * 2 + [tilt * _SLOPE, shear * _SLOPE], np.int32)
         self._seed = seed
         self._best = np.zeros(6, np.int32)
 
     def fit(self, evidence: NDArray[np.int16], outline: Outline, iterations: int) -> Outline:
         """The most probable outline the chain visits, starting from the one that `evidence` was gathered around."""
         fit_outline(evidence, _START, self._spread, self._weights, iterations, self._seed, self._best)
-        left, right, top, bottom, tilt, shear = self._best.tolist()
-        tilt, shear = tilt / _SLOPE, shear / _SLOPE
+        left, right, top, bottom, *slopes = self._best.tolist()
+        tilt, shear = (slope / _SLOPE for slope in slopes)
         # Each pair of sides is given where it crosses a centre line; where the pairs' own centre lines meet is the
         # plate's centre.
         skew = _PIXEL * max(0.25, 1 - tilt * shear)

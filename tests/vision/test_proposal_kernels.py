@@ -1,0 +1,85 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lpedge.vision._kernels.gradient import gradient_cells
+from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks
+from lpedge.vision.pyramid import Pyramid
+from tests.vision.pictures import pictures, quick
+
+
+@quick
+@given(pictures(least=24))
+def test_each_octave_is_the_mean_of_four_pixels(image):
+    octaves = Pyramid().build(image)
+    assert octaves[0] is image
+    assert 12 <= min(octaves[-1].shape) < 24
+    for larger, half in zip(octaves, octaves[1:], strict=False):
+        height, width = half.shape
+        mean = larger[: 2 * height, : 2 * width].reshape(height, 2, width, 2).mean(axis=(1, 3))
+        assert np.array_equal(half, np.floor(mean + 0.5))
+
+
+def test_the_pyramid_reuses_its_buffers():
+    pyramid = Pyramid()
+    assert pyramid.build(np.zeros((64, 64), np.uint8))[1] is pyramid.build(np.ones((64, 64), np.uint8))[1]
+
+
+@quick
+@given(pictures())
+def test_gradient_cells_match_the_reference(image):
+    height, width = image.shape[0] // 4, image.shape[1] // 4
+    cells = np.empty((height, width), np.int16)
+    gradient_cells(image, np.empty(image.shape[1], np.int16), cells)
+
+    def strength(axis):
+        difference = np.abs(np.diff(image.astype(float), axis=axis, append=image.take([-1], axis)))
+        return np.minimum(difference, 10) + np.floor(np.minimum(difference, 40) / 2) + np.floor(difference / 8)
+
+    pixels = 5 * strength(1) - 2 * strength(0)
+    pixels[:, -1] = 0
+    expected = pixels[: 4 * height, : 4 * width].reshape(height, 4, width, 4).sum(axis=(1, 3)) / 8
+    assert np.array_equal(cells, np.floor(expected))
+    assert -244 <= cells.min() <= cells.max() <= 610
+
+
+def find_peaks(cells, count):
+    bordered = np.pad(cells, ((1, 1), (6, 6)))
+    windows, response = np.empty_like(cells), np.empty_like(cells)
+    peaks = np.tile(np.int32([0, 0, -1, 0]), (count, 1))
+    scratch = np.empty(bordered.shape[1], np.int16), windows, response, np.empty(len(cells), np.int16)
+    keep_peaks(bordered, *scratch, 2, peaks)
+    return windows, response, peaks[peaks[:, 2] == 2]
+
+
+@quick
+@given(st.integers(1, 40), st.integers(1, 70), st.integers(1, 30), st.sampled_from([(-244, 611), (0, 2), (610, 611)]))
+def test_peaks_are_the_highest_local_maxima(height, width, count, levels):
+    cells = np.random.default_rng(height * width).integers(*levels, (height, width), np.int16)
+    windows, response, peaks = find_peaks(cells, count)
+
+    sums = sliding_window_view(np.pad(cells.astype(float), ((1, 1), (6, 6))), (3, 13)).sum(axis=(2, 3))
+    flanks = np.pad(sums, ((5, 5), (0, 0)), "edge")
+    assert np.array_equal(windows, sums)
+    assert np.abs(response - (sums - 3 / 16 * (flanks[:-10] + flanks[10:]))).max() <= 6
+
+    earlier_wins = response - np.arange(response.size).reshape(response.shape) / (2 * response.size)
+    highest = sliding_window_view(np.pad(earlier_wins, ((2, 2), (4, 4)), constant_values=-np.inf), (5, 9))
+    places = np.argwhere((earlier_wins == highest.max(axis=(2, 3))) & (response > 0)).tolist()
+    places.sort(key=lambda place: -earlier_wins[tuple(place)])
+    assert peaks.tolist() == [[4 * x + 2, 4 * y + 2, 2, response[y, x]] for y, x in places[:count]]
+
+
+@quick
+@given(st.integers(1, 30), st.integers(1, 50))
+def test_a_peak_is_described_by_the_windows_around_it(height, width):
+    windows, _, peaks = find_peaks(np.random.default_rng(width).integers(0, 600, (height, width), np.int16), 8)
+    features = np.empty((len(peaks), 9), np.int32)
+    describe_peaks(windows, peaks, features)
+    padded = np.pad(windows, 16, "edge")
+    for (x, y), described in zip(peaks[:, :2] // 4 + 16, features.tolist(), strict=True):
+        expected = [padded[y, x]]
+        for across, down in ((0, 3), (0, 6), (5, 0), (16, 0)):
+            expected += sorted([padded[y - down, x - across], padded[y + down, x + across]], reverse=True)
+        assert described == expected
