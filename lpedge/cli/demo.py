@@ -96,4 +96,10 @@ def _describe(event: Event) -> str:
 
 
 def _clearness(step: Step) -> float:
-    return max((plate.box[2] * (plate.confidence or 0) ** 4 for plate in step.plates or ()), default=0.0)
+    """Highest for a large, surely read plate with enough room around it to show its car."""
+    height, width = step.frame.pixels.shape
+    best = 0.0
+    for plate in step.plates or ():
+        x, y, across, down = plate.box
+        best = max(best, across * min(x, y, width - x - across, height - y - down) * (plate.confidence or 0) ** 4)
+    return best

@@ -28,10 +28,10 @@ class Scene:
         self._numbers = itertools.count()
 
     def arrive(self, text, across=0.5):
-        self._vehicle = text, across, time.monotonic()
+        self._vehicle = text, across, itertools.count(0, 1 / 30)  # by frames, so a stalled machine misses none
 
     def stand(self, text):
-        self._vehicle = text, 0.5, time.monotonic() - tags.APPROACH_S
+        self._vehicle = text, 0.5, itertools.repeat(tags.APPROACH_S)
 
     def leave(self):
         self._vehicle = None
@@ -41,7 +41,7 @@ class Scene:
 
     def _expose(self, buffer, amount):
         vehicles = filter(None, [self._vehicle])
-        plates = [(text, tags.approaching(time.monotonic() - since, across)) for text, across, since in vehicles]
+        plates = [(text, tags.approaching(next(seconds), across)) for text, across, seconds in vehicles]
         buffer[: tags.WIDTH * tags.HEIGHT] = tags.picture(next(self._numbers), plates).tobytes()
 
 
