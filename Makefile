@@ -67,32 +67,33 @@ clean:
 
 $(VENV)/.created:
 	scripts/make-venv "$(PYTHON)" $(VENV)
-	touch $@
+	@touch $@
 
 # The first install compiles the kernels too; after that, only the changed ones are compiled.
 $(VENV)/.installed: pyproject.toml | $(VENV)/.created
-	$(call requirements,['build-system']['requires']) | $(PIP) -r /dev/stdin
+	@$(call requirements,['build-system']['requires']) | $(PIP) -r /dev/stdin
 	@echo "Compiling the kernels; this takes a minute or more."
 	$(PIP) --no-build-isolation --editable .
-	touch $@ $(VENV)/.kernels
+	@touch $@ $(VENV)/.kernels
 
 $(VENV)/.kernels: setup.py $(wildcard cython_ext/*) | $(VENV)/.installed
 	@if [ -n "$$(find $^ -newer $@)" ] || [ ! -e $@ ]; then $(BIN)/python setup.py --quiet build_ext --inplace; fi
-	touch $@
+	@touch $@
 
 $(VENV)/.extra-%: pyproject.toml | $(VENV)/.created
-	$(call requirements,['project']['optional-dependencies']['$*']) | $(PIP) -r /dev/stdin
-	touch $@
+	@echo "Installing the $* extra."
+	@$(call requirements,['project']['optional-dependencies']['$*']) | $(PIP) -r /dev/stdin
+	@touch $@
 
 $(VENV)/.mosquitto: | $(VENV)/.created
 	scripts/get-mosquitto $(VENV)
-	touch $@
+	@touch $@
 
 # The peers bring another OpenCV, so they live apart.
 .venv-peers/.installed:
 	scripts/make-venv "$(PYTHON)" .venv-peers
 	.venv-peers/bin/python -m pip install --quiet -r "$(PEERS)/requirements.txt"
-	touch $@
+	@touch $@
 
 -include systemd/install.mk
 -include tests/rigs/arm.mk
