@@ -193,7 +193,7 @@ def north_american() -> Face:
 
 def _dealer_frame(face: Face, top: float, bottom: float) -> None:
     tone = choice([1, 1, uniform(0, 0.7)])
-    side, above, below = uniform(0.015, 0.04), uniform(0.04, top * 0.65), uniform(bottom + 0.01, 0.92)
+    side, above, below = uniform(0.015, 0.05), uniform(0.04, top * 0.65), uniform(bottom + 0.01, 0.92)
     for area in ((0, 0, side, 1), (1 - side, 0, 1, 1), (0, 0, 1, above), (0, below, 1, 1)):
         face.fill(*area, tone)
     face.caption(below + 0.025, 0.99, uniform(0.2, 0.42), -1 if tone > 0.5 else 1)

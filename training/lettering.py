@@ -66,7 +66,7 @@ def _font_typeface(name: str, characters: str = string.ascii_uppercase + string.
 @cache
 def _invented(style: str, _number: int) -> Typeface:
     aspect = uniform(0.38, 0.5) if style == "narrow" else uniform(0.5, 0.68)
-    return invent_typeface(aspect, bar_for_one=style == "british")
+    return invent_typeface(aspect, british=style == "british")
 
 
 def pick_typeface(style: str) -> Typeface:
@@ -152,7 +152,7 @@ def _separator(symbol: str, pitch: int) -> np.ndarray:
         cell[-7:] = 255
     elif symbol == "*":
         margin = randint(2, 15)
-        cell[margin:-margin] = fit(emblem(), width, CAP_HEIGHT - 2 * margin)
+        cell[margin:-margin] = fit(emblem(), width, CAP_HEIGHT - 2 * margin) * min(1, uniform(0.45, 1.3))
     elif symbol == ":":  # two seals, or small stacked letters, one above the other
         for top in (1, 26):
             cell[top : top + 21] = fit(emblem(), width, 21) * uniform(0.3, 1)

@@ -34,10 +34,16 @@ def photograph(subject: Subject, width: float, reach: tuple[float, float]) -> Su
         image = cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
     warp = cv2.getPerspectiveTransform(np.float32(source / shrink - 0.5), corners - 0.5)
     image = cv2.warpPerspective(image, warp, tuple(size), borderMode=cv2.BORDER_REPLICATE)
-    return Subject(_degrade(image, width, strength), corners, subject.rows, subject.rendered, subject.trust)
+    return Subject(
+        _degrade(image, width, strength, Subject(image, corners).levels()),
+        corners,
+        subject.rows,
+        subject.rendered,
+        subject.trust,
+    )
 
 
-def _degrade(image: np.ndarray, width: float, strength: float) -> np.ndarray:
+def _degrade(image: np.ndarray, width: float, strength: float, levels: tuple[float, float]) -> np.ndarray:
     picture = image.astype(np.float32)
     if random() < 0.75 * strength:
         picture = cv2.GaussianBlur(picture, (0, 0), 0.3 + random() ** 2 * width / 75 * strength)
@@ -51,6 +57,8 @@ def _degrade(image: np.ndarray, width: float, strength: float) -> np.ndarray:
         amount = uniform(0.3, 1.5)
         picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), uniform(0.8, 2)), -amount, 0)
     gain = uniform(0.7, 1.35) if random() < 0.8 else uniform(0.15, 0.7)
+    mean, spread = levels  # a plate washed out or sunk in noise would teach that any blank patch is a plate
+    gain = min(max(gain, min(1.2, 8 / (spread + 1))), 200 / max(1, mean - spread))
     top, left = randint(0, 255), randint(0, 255)
     noise = _NOISE[top : top + image.shape[0], left : left + image.shape[1]]
     if noise.shape != image.shape:

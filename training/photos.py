@@ -19,6 +19,13 @@ class Subject:
     rendered: bool = False
     trust: float = 1.0  # in the corners, from 0 to 1
 
+    def levels(self) -> tuple[float, float]:
+        """The mean and the spread of the grey in its middle, where the characters are."""
+        size = np.ptp(self.corners, axis=0) * (0.6, 0.4)
+        middle = cv2.getRectSubPix(self.image, np.ceil(size).astype(int).tolist(), self.corners.mean(axis=0).tolist())
+        mean, spread = cv2.meanStdDev(middle)
+        return mean.item(), spread.item()
+
 
 @dataclass
 class Photo:

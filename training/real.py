@@ -25,7 +25,9 @@ def _boxed(photos: list[Photo]) -> Iterator[tuple[Subject, np.ndarray]]:
             if box[2] >= 44 and 0.9 < box[2] / box[3] < 7:
                 size = box[2:] * np.float32(_LOOSE.get(photo.source, (0.96, 0.9)))
                 corners = box_corners(np.r_[box[:2] + (box[2:] - size) / 2, size])
-                yield Subject(photo.image, corners, (text,) if text else (), trust=0.0), box
+                subject = Subject(photo.image, corners, (text,) if text else (), trust=0.0)
+                if subject.levels()[1] > 7:  # some are blanked out, or lost in glare
+                    yield subject, box
 
 
 def boxed_plates(photos: list[Photo]) -> list[Subject]:

@@ -66,12 +66,14 @@ SKELETONS = {
 _BEND = np.linspace(0, 1, 7)[:, None]
 
 
-def invent_typeface(aspect: float, bar_for_one: bool = False) -> dict[str, np.ndarray]:
-    """Glyph masks `aspect` times as wide as high. With `bar_for_one`, I and 1 are the same plain bar."""
+def invent_typeface(aspect: float, british: bool = False) -> dict[str, np.ndarray]:
+    """Glyph masks `aspect` times as wide as high. The `british` kind is squarer, with one bar for I and 1."""
     stroke = min(uniform(0.11, 0.2), aspect * uniform(0.24, 0.33))
-    radius, waist, flat_ends = uniform(0.25, 0.8) * aspect, uniform(0.44, 0.52), random() < 0.65
+    radius, waist, flat_ends = uniform(0.2, 0.5 if british else 0.8) * aspect, uniform(0.44, 0.52), random() < 0.65
     chosen = {character: choice(skeletons) for character, skeletons in SKELETONS.items()}
-    if bar_for_one:
+    if british:
+        if random() < 0.6:
+            chosen["B"], chosen["D"] = SKELETONS["B"][2], "0,0 1,0~ 1,1~ 0,1|.1,0 .1,1"
         chosen["1"] = chosen["I"] = SKELETONS["I"][0]
     elif chosen["1"] == chosen["I"]:
         chosen["I"] = SKELETONS["I"][1]
@@ -83,7 +85,7 @@ def invent_typeface(aspect: float, bar_for_one: bool = False) -> dict[str, np.nd
             skeleton.replace("m", str(waist)),
             aspect * (wide if character in "MW" else 1) * uniform(0.97, 1.03),
             stroke * (0.88 if character in "MW" else 1),
-            radius * (1.3 if character in "OQ" else 1),
+            radius * (uniform(0.9, 1.3) if character in "OQ" else 1),
             flat_ends,
         )
         for character, skeleton in chosen.items()

@@ -34,7 +34,12 @@ class _Pool:
 class Studio:
     def __init__(self, photos: list[Photo], margin: tuple[int, int], uses: float, readable: bool = False) -> None:
         mounter = Mounter([photo for photo in photos if not photo.held_out])
-        self.plate = _Pool(lambda: mounter.mount(any_plate(readable), margin, random() < 0.95), uses, 6000)
+
+        def legible_plate() -> Subject:
+            plate = mounter.mount(any_plate(readable), margin, random() < 0.95)
+            return plate if plate.levels()[1] > 9 else legible_plate()
+
+        self.plate = _Pool(legible_plate, uses, 6000)
         self.decoy = _Pool(lambda: any_decoy(mounter, margin), uses, 3000)
 
 

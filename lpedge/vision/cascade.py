@@ -27,7 +27,7 @@ _NARROWEST = 36  # pixels; nothing narrower can be read
 class Settings:
     """The two caps bound what the worst frame costs."""
 
-    peaks: int = setting(20, 1, 128)  # that the screen glances at: more find fainter plates
+    peaks: int = setting(16, 1, 128)  # that the screen glances at: more find fainter plates
     candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
     threshold: float = setting(0.8, 0, 1)  # the least score reported: lower finds more plates and more signs
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
@@ -58,7 +58,7 @@ class Locator:
         for guess in candidates:
             if len(looked_at) == self._settings.candidates:
                 break
-            if any(guess.meets(plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
+            if any(_part_of(guess, plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
                 continue
             looked_at.append(guess)
             score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
@@ -95,6 +95,11 @@ class Locator:
             outline = self._refiner.fit(evidence, outline, iterations)
             profile.stage("refine")
         return probability(0.35 * logits[0] + 0.65 * logits[1]), outline
+
+
+def _part_of(guess: Outline, plate: Outline) -> bool:
+    """A much larger guess is worth a look: what was found may be only the small print on it."""
+    return guess.meets(plate) and abs(guess.along) < 1.8 * abs(plate.along)
 
 
 def _prominence(score: float, outline: Outline) -> float:

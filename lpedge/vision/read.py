@@ -86,7 +86,7 @@ def _choices(index: int, mass: NDArray[np.float32]) -> str:
 
 
 def _spelt(blanks: list[float], hits: list[float], doubled: bool) -> float:
-    """The probability of blanks, then one unbroken run of the character, then blanks: at least one if it is `doubled`."""
+    """The probability of blanks, one unbroken run of the character, and blanks: at least one if it is `doubled`."""
     before, during, after = 1.0, 0.0, 0.0
     for blank, hit in zip(blanks, hits, strict=True):
         before, during, after = before * blank, (before + during) * hit, (during + after) * blank

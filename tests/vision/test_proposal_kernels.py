@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ def test_each_octave_is_the_mean_of_four_pixels(image):
     octaves = Pyramid().build(image)
     assert octaves[0] is image
     assert 12 <= min(octaves[-1].shape) < 24
-    for larger, half in zip(octaves, octaves[1:], strict=False):
+    for larger, half in pairwise(octaves):
         height, width = half.shape
         mean = larger[: 2 * height, : 2 * width].reshape(height, 2, width, 2).mean(axis=(1, 3))
         assert np.array_equal(half, np.floor(mean + 0.5))

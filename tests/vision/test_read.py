@@ -81,7 +81,7 @@ def test_a_tie_that_the_formats_leave_open_stays_doubtful():
 
 @pytest.mark.parametrize("name", ["britain", "", "@@*##", "@@é"])
 def test_an_unknown_format_is_refused_with_the_presets(name):
-    with pytest.raises(LpedgeError, match="neither a preset .*uk"):
+    with pytest.raises(LpedgeError, match=r"neither a preset .*uk"):
         Formats([name])
 
 
