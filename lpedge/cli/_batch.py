@@ -129,13 +129,11 @@ class Batch:
 
 def _grey_if_colourless(pixels: Image) -> Image:
     """An infrared camera's photo can only say that a plate is light, not that it is white."""
-    sample = pixels[::16, ::16]
-    return cv2.extractChannel(pixels, 0) if np.all(sample == sample[..., :1]) and _is_grey(pixels) else pixels
-
-
-def _is_grey(pixels: Image) -> bool:
+    sample = pixels[::16, ::16]  # which settles most colour photos at once
+    if np.any(sample != sample[..., :1]):
+        return pixels
     blue, green, red = cv2.split(pixels)
-    return np.array_equal(blue, green) and np.array_equal(green, red)
+    return np.asarray(blue, np.uint8) if np.array_equal(blue, green) and np.array_equal(green, red) else pixels
 
 
 def _encode(suffix: str, picture: Image) -> bytes:

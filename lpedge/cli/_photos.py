@@ -51,7 +51,7 @@ def recognizer_options(command: Callable[..., None]) -> Callable[..., None]:
         command(Recognizer(method=method, budget=budget, seed=seed, formats=formats, parameters=parameters), **rest)
 
     for option in reversed(_OPTIONS):
-        with_recognizer = option(with_recognizer)  # type: ignore[assignment]
+        with_recognizer = option(with_recognizer)
     return with_recognizer
 
 

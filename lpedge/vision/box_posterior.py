@@ -35,7 +35,7 @@ class BoxPosterior:
 
         mean = np.array([settings.width_mean, settings.height_mean])
         sigma = np.array([settings.width_sigma, settings.height_sigma])
-        self._parameters = {
+        self._parameters: dict[str, int | list[int]] = {
             "mean_size": _whole(256 * mean),
             "size_sigma": _whole(256 * sigma),
             "least_size": _whole(np.maximum(mean - SUPPORT_SIGMAS * sigma, 2)),

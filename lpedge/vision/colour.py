@@ -5,6 +5,7 @@ Hue and saturation then tell yellow from white and blue from black.
 """
 
 import cv2
+import numpy as np
 
 from lpedge.records import Image
 
@@ -21,13 +22,14 @@ HsvRange = tuple[tuple[int, int, int], tuple[int, int, int]]
 
 def colour_masks(pixels: Image, mean_level: float, yellow: HsvRange = YELLOW, blue: HsvRange = BLUE) -> list[Image]:
     """Share the pixels out among GREY_NAMES or, for BGR, COLOUR_NAMES: one mask of 0 and 255 for each name."""
-    light = cv2.threshold(_brightness(pixels), mean_level, 255, cv2.THRESH_BINARY)[1]
+    light = np.asarray(cv2.threshold(_brightness(pixels), mean_level, 255, cv2.THRESH_BINARY)[1], np.uint8)
     masks = [light, ~light]
     if pixels.ndim == 3:
         hsv = cv2.cvtColor(pixels, cv2.COLOR_BGR2HSV)
         for side, (low, high) in enumerate((yellow, blue)):
             # OpenCV halves the hue to fit a byte.
-            tinted = masks[side] & cv2.inRange(hsv, (low[0] // 2, *low[1:]), (high[0] // 2, *high[1:]))
+            in_range = cv2.inRange(hsv, (low[0] // 2, *low[1:]), (high[0] // 2, *high[1:]))
+            tinted = masks[side] & np.asarray(in_range, np.uint8)
             masks[side] = masks[side] ^ tinted
             masks.append(tinted)
     return masks
@@ -47,4 +49,4 @@ def background_colour(patch: Image) -> str:
 
 
 def _brightness(pixels: Image) -> Image:
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -14,7 +14,7 @@ _SUBPIXEL_BITS = 4
 
 def annotate(frame: Image, plates: Iterable[Plate]) -> Image:
     """A BGR copy of a grey or BGR frame, with each plate's outline and its text or, where unread, its score."""
-    picture = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame.copy()
+    picture = np.asarray(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), np.uint8) if frame.ndim == 2 else frame.copy()
     scale = max(0.45, max(picture.shape[:2]) / 1400)  # legible when the whole picture is fitted to a screen
     weight = max(1, round(2 * scale))
     for plate in plates:
