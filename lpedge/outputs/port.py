@@ -6,7 +6,6 @@ import contextlib
 import logging
 import math
 import os
-import re
 import select
 import threading
 import time
@@ -78,7 +77,7 @@ class Port:
         self._doorbell: int | None = None
 
     def start(self) -> None:
-        if re.fullmatch(r"/dev/tty(USB|ACM)\d+", self.settings.port):
+        if self.settings.may_be_renamed:
             log.warning("%s can change its name or swap with another device: use /dev/serial/by-id", self.settings.port)
         self._thread.start()
 

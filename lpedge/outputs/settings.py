@@ -6,6 +6,7 @@ Constructing one checks its values and raises LpedgeError with the key, the valu
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -84,6 +85,11 @@ class SerialSettings:
             raise check.error("off", 'give the frame that switches the relay off, or "" if the board times the pulse')
         if self.frame("on") in self.frame("off"):
             raise check.error("off", 'it is sent at every start, so it must not hold the "on" frame')
+
+    @property
+    def may_be_renamed(self) -> bool:
+        """Whether the port's name depends on the order in which USB devices are found."""
+        return bool(re.fullmatch(r"/dev/tty(USB|ACM)\d+", self.port))
 
     def frame(self, key: str) -> bytes:
         """The bytes of `on`, `off` or `reply`."""

@@ -203,3 +203,19 @@ def test_modem_line_loop(start, cable, reports, monkeypatch):
     for state in (True, False):
         monkeypatch.setattr(serial.Serial, "cts", state)
         wait_until(lambda state=state: outputs.loop is state)
+
+
+@pytest.mark.parametrize(("name", "warns"), [("/dev/ttyUSB97", True), ("/dev/serial/by-id/usb-no-such-relay", False)])
+def test_name_that_depends_on_the_order_of_plugging_is_warned_of(start, caplog, name, warns):
+    start(SerialSettings(name, "lcus"), connected=False)
+    assert ("use /dev/serial/by-id" in caplog.text) == warns
+
+
+def test_port_is_opened_once_and_held_as_opening_resets_some_controllers(start, cable, reports, monkeypatch):
+    opened, real = [], serial.Serial
+    monkeypatch.setattr(serial, "Serial", lambda *port, **line: opened.append(port) or real(*port, **line))
+    outputs = start(lcus(cable))
+    for _ in range(3):
+        outputs.open(opening := make_opening())
+        assert reports.delivery(opening).outcome == "sent"
+    assert len(opened) == 1

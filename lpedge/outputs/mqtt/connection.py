@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from dataclasses import replace
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -31,6 +32,13 @@ _KEEPALIVE = 5  # seconds; a link that died silently is given up after two of th
 _CONNECT_TIME = 4.0
 
 
+def try_broker(settings: MqttSettings) -> None:
+    """Log in and leave, or raise LpedgeError. Neither the service nor a subscriber notices."""
+    visitor = replace(settings, client_id=f"{settings.client_id or device_id(settings)}-try")
+    with contextlib.closing(Connection(visitor, lambda topic, payload: None, will=False)) as connection:
+        connection.disconnect()
+
+
 class Connection:
     """Connects or raises LpedgeError. `on_message(topic, payload)` gets every message that was not retained.
 
@@ -38,7 +46,7 @@ class Connection:
     cancelled if the connection ends first.
     """
 
-    def __init__(self, settings: MqttSettings, on_message: Callable[[str, bytes], None]) -> None:
+    def __init__(self, settings: MqttSettings, on_message: Callable[[str, bytes], None], *, will: bool = True) -> None:
         self.settings = settings
         self.closed = threading.Event()
         self._v5 = settings.version == "5"
@@ -51,6 +59,8 @@ class Connection:
             protocol=paho.MQTTv5 if self._v5 else paho.MQTTv311,
             reconnect_on_failure=False,
         )
+        if will:
+            self._client.will_set(f"{settings.topic}/status", "offline", qos=1, retain=True)
         try:
             self._connect()
         except BaseException:
@@ -123,7 +133,6 @@ class Connection:
         client.on_unsubscribe = lambda _client, _data, message_id, _reasons, _properties: self._answered(message_id)
         client.on_disconnect = lambda *_: self._ended()
         client.on_message = self._received
-        client.will_set(f"{settings.topic}/status", "offline", qos=1, retain=True)
         try:
             client.username_pw_set(*settings.credentials())
         except (OSError, UnicodeError) as error:
