@@ -1,0 +1,3 @@
+from tests.service.conftest import box, broker
+
+__all__ = ["box", "broker"]
