@@ -1,6 +1,7 @@
 # Each target does its own set-up in .venv, and needs only Python 3.11 or newer and a C compiler. None needs root but
 # `train`, which installs fonts.
 #
+#   make develop         only the set-up (the default)
 #   make demo            drive a simulated lane through the real service
 #   make test            lint, then every test
 #   make test-package    install from an sdist, a wheel and a git URL, and run each
@@ -10,6 +11,7 @@
 #   make clean
 #
 # ARGS goes to the program that a target runs: make test ARGS="-k lane".
+# `sudo make install`, which sets up a box, and its companions are in systemd/install.mk.
 
 PYTHON ?= python3
 VENV := .venv
@@ -22,22 +24,22 @@ export CPPFLAGS += -idirafter "$(CURDIR)/$(VENV)/debian/headers"
 # The requirements listed in pyproject.toml under the given keys.
 requirements = $(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))$(1), sep='\n')"
 
-.DEFAULT_GOAL := install
-.PHONY: install demo test test-package lint bench train clean
+.DEFAULT_GOAL := develop
+.PHONY: develop demo test test-package lint bench train clean
 .NOTPARALLEL:
 
-install: $(VENV)/.kernels
+develop: $(VENV)/.kernels
 
-demo: install
+demo: develop
 	$(BIN)/lpedge demo $(ARGS)
 
 test: lint $(VENV)/.mosquitto
 	$(BIN)/python -m pytest $(ARGS)
 
-test-package: install $(VENV)/.extra-dev
+test-package: develop $(VENV)/.extra-dev
 	tests/packaging/check-installs
 
-lint: install $(VENV)/.extra-dev
+lint: develop $(VENV)/.extra-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
@@ -49,7 +51,7 @@ PEERS_PYTHON := .venv-peers/bin/python
 bench: .venv-peers/.installed
 endif
 endif
-bench: install
+bench: develop
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.speed $(if $(DATA),"$(DATA)") \
 		$(if $(PEERS),--peers "$(PEERS)" --peers-python "$(PEERS_PYTHON)") $(ARGS)
 
@@ -58,7 +60,7 @@ ifndef DATA
 $(error name the training photos: make train DATA=DIR)
 endif
 endif
-train: install $(VENV)/.extra-train
+train: develop $(VENV)/.extra-train
 	scripts/apt-install $$(cat training/debian-packages.txt)
 	$(BIN)/python -m training --data "$(DATA)" $(ARGS)
 

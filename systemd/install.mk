@@ -1,0 +1,34 @@
+# The box itself. docs/install.md and docs/operating.md explain these.
+#
+#   sudo make install      [WEB=yes|no] [WEB_PASSWORD_FILE=file] [WHEELS=folder]     install, or upgrade
+#   sudo make wheels       WHEELS=folder      fill a folder for a site with no network
+#   sudo make uninstall    [PURGE=yes]
+#   make test-units        check both units without running them
+#   sudo make test-systemd [SYSTEMD_RIG=folder]      install and drill the last commit in a container
+
+# The system's Python, as only that one sees apt's picamera2.
+INSTALLER := PYTHONPATH=systemd /usr/bin/python3 -B -m installer
+SYSTEMD_RIG ?= scratch/systemd
+
+.PHONY: install wheels uninstall test-units test-systemd
+
+# Only when asked for by name: no target that merely depends on it may change the system.
+ifeq ($(filter install,$(MAKECMDGOALS)),)
+install: develop
+else
+install:
+	@$(INSTALLER) install $(if $(WEB),--web "$(WEB)") $(if $(WHEELS),--wheels "$(WHEELS)") \
+		$(if $(WEB_PASSWORD_FILE),--web-password-file "$(WEB_PASSWORD_FILE)")
+endif
+
+wheels:
+	@$(INSTALLER) wheels "$(or $(WHEELS),$(error name the folder to fill: make wheels WHEELS=DIR))"
+
+uninstall:
+	@$(INSTALLER) uninstall $(if $(PURGE),--purge "$(PURGE)")
+
+test-units:
+	tests/rigs/units.sh
+
+test-systemd:
+	tests/rigs/systemd.sh "$(SYSTEMD_RIG)"
