@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import functools
 import json
-import re
-import time
 from collections.abc import Callable, Iterable
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -16,17 +14,15 @@ import click
 from lpedge.cli._listing import ConfigAnywhere, counted, exported_to
 from lpedge.cli._options import config_option
 from lpedge.errors import LpedgeError
-from lpedge.plate_text import checked
 from lpedge.records import Decision
-from lpedge.store import EventLog, PlateList, Query, Record
-from lpedge.store.dates import parse_end, parse_start
+from lpedge.service.upkeep import erase_plate
+from lpedge.store import EventLog, Query, Record
 from lpedge.store.event_log import write_csv
 
 if TYPE_CHECKING:
     from lpedge.service.config import Config
 
 _SHOWN = 50
-_SECONDS = {"m": 60, "h": 3600, "d": 86400}
 _KINDS = ("passage", "manual", "fault", "recovery", "start", "stop", "reload", "zone", "clock")
 
 
@@ -48,12 +44,11 @@ def _filters(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--kind", type=click.Choice(_KINDS))
     @config_option
     @functools.wraps(function)
-    def filtered(config: Config, since: str | None, until: str | None, **options: Any) -> None:
-        zone = config.access.timezone
-        start, end = _instant(since, parse_start, zone), _instant(until, parse_end, zone)
-        if start is not None and end is not None and end <= start:
-            raise LpedgeError("--until is before --since")
-        query = Query(options.pop("plate"), start, end, options.pop("decision"), options.pop("kind"))
+    def filtered(config: Config, **options: Any) -> None:
+        texts = {name: options.pop(name) for name in ("plate", "since", "until", "decision", "kind")}
+        if texts["plate"] == "":  # an unset variable in a script must not select everyone
+            raise LpedgeError("the plate is empty")
+        query = Query.parse(config.access.timezone, **{name: text or "" for name, text in texts.items()})
         function(config=config, query=query, **options)
 
     return filtered
@@ -106,31 +101,10 @@ def snapshot(config: Config, passage: str, file: Any) -> None:
 @config_option
 def erase(config: Config, plate: str) -> None:
     """Erase a plate's history: its text, label and snapshots, wherever lpedge keeps them."""
-    from lpedge.outputs import erase_from_outbox
-
-    plate_list = PlateList(config.state_dir)
-    unsent = erase_from_outbox(config.state_dir, checked(plate))
-    plate_list.erase_history(plate)
-    logged = EventLog(config.state_dir).erase(plate)
-    click.echo(
-        f"Erased from {counted(logged, 'event', 'events')} and {counted(unsent, 'unsent message', 'unsent messages')}."
-    )
-    if plate_list.find(plate):
+    erased = erase_plate(config.state_dir, plate)
+    click.echo(erased.summary())
+    if erased.still_listed:
         click.echo("It is still on the list; 'lpedge plates remove' takes it off.", err=True)
-
-
-def _instant(text: str | None, parse: Callable[[str], datetime | None], zone: tzinfo) -> float | None:
-    if text is None:
-        return None
-    if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip()):
-        return time.time() - int(age[1]) * _SECONDS[age[2]]
-    if re.fullmatch(r"[\d-]{10}[T ][\d:.]+(Z|[+-][\d:]+)", text):  # as an export writes it
-        try:
-            return datetime.fromisoformat(text).timestamp()
-        except ValueError:
-            raise LpedgeError(f"the date {text!r} does not exist") from None
-    moment = parse(text)
-    return moment.replace(tzinfo=zone).timestamp() if moment else None
 
 
 def _line(record: Record, zone: tzinfo) -> str:

@@ -14,11 +14,12 @@ import click
 from lpedge.cli._listing import ConfigAnywhere, counted, exported_to, origin
 from lpedge.cli._options import config_option
 from lpedge.errors import LpedgeError
-from lpedge.store import Entry, PlateList
+from lpedge.service.upkeep import plate_list
+from lpedge.store import Entry
 from lpedge.store.dates import DateOrder, format_end, format_start
 from lpedge.store.entries import FIELDS, Kind
 from lpedge.store.hours import format_hours
-from lpedge.store.list_csv import read_csv, write_csv
+from lpedge.store.list_csv import import_csv, write_csv
 
 if TYPE_CHECKING:
     from lpedge.service.config import Config
@@ -52,15 +53,15 @@ def add(
     entries = [Entry.parse(plate, kind, label, valid_from, valid_until, hours) for plate in plates]
     if len(entries) > 1 and min(len(entry.plate) for entry in entries) < 5:
         raise LpedgeError(f"is {' '.join(plates)} one plate? Put quotes around it, or add short plates one at a time")
-    plate_list = PlateList(config.state_dir)
-    before = [old for entry in entries for old in plate_list.find(entry.plate) if old.kind == kind and old != entry]
-    edit = plate_list.add(entries, origin=origin())
+    listed = plate_list(config.state_dir)
+    before = [old for entry in entries for old in listed.find(entry.plate) if old.kind == kind and old != entry]
+    edit = listed.add(entries, origin=origin())
     for heading, group in (("Was", before), ("Saved", entries)):
         for entry in group:
             click.echo(f"{heading}: {_line(entry)}")
     _warn_of_blocks(edit.still_blocked)
     now = datetime.now(config.access.timezone).replace(tzinfo=None)
-    if entries[0].valid_until and entries[0].valid_until <= now:
+    if entries[0].has_ended(now):
         click.echo("Warning: that end is already past.", err=True)
 
 
@@ -70,7 +71,7 @@ def add(
 @config_option
 def remove(config: Config, plates: tuple[str, ...], kind: Kind | None) -> None:
     """Take plates off the list."""
-    for entry in PlateList(config.state_dir).remove(plates, origin=origin(), kind=kind):
+    for entry in plate_list(config.state_dir).remove(plates, origin=origin(), kind=kind):
         click.echo(f"Removed: {_line(entry)}")
 
 
@@ -90,19 +91,19 @@ def import_(
     """
     gc.disable()  # it would scan a long list's rows over and over, for a sixth of the time
     click.get_current_context().call_on_close(gc.enable)
-    try:
-        sheet = read_csv(file, date_order=date_order, ignore=ignore)
-        if replace and not sheet.entries:
-            raise LpedgeError("it has no plates, so replacing the list with it would shut everyone out")
-    except LpedgeError as error:
-        raise LpedgeError(f"nothing was imported from {getattr(file, 'name', '-')}:\n{error}") from error
-    edit = PlateList(config.state_dir).add(
-        sheet.entries, origin=f"{origin()} import", fields=sheet.fields, replace=replace, dry_run=dry_run
+    edit, ignored = import_csv(
+        plate_list(config.state_dir),
+        file,
+        getattr(file, "name", "-"),
+        origin=origin(),
+        replace=replace,
+        dry_run=dry_run,
+        date_order=date_order,
+        ignore=ignore,
     )
-    summary = f"{edit.added:,} added, {edit.updated:,} updated, {edit.unchanged:,} unchanged, {edit.removed:,} removed."
-    click.echo(f"Dry run, so nothing was changed. It would be: {summary}" if dry_run else summary)
-    if sheet.ignored:
-        click.echo(f"Columns left out: {', '.join(map(repr, sheet.ignored))}.", err=True)
+    click.echo(f"Dry run, so nothing was changed. It would be: {edit.summary()}" if dry_run else edit.summary())
+    if ignored:
+        click.echo(f"Columns left out: {', '.join(map(repr, ignored))}.", err=True)
     _warn_of_blocks(edit.still_blocked)
 
 
@@ -111,7 +112,7 @@ def import_(
 @config_option
 def export(config: Config, file: Path | None) -> None:
     """Write the list as CSV, to FILE or to standard output."""
-    entries = PlateList(config.state_dir).entries()
+    entries = plate_list(config.state_dir).entries()
     with exported_to(file) as output:
         count = write_csv(entries, output)
     if file:
@@ -125,7 +126,7 @@ def export(config: Config, file: Path | None) -> None:
 @config_option
 def list_(config: Config, text: str, kind: Kind | None, as_json: bool) -> None:
     """Show the entries, or those whose plate or label holds TEXT."""
-    entries = list(PlateList(config.state_dir).entries(text, kind=kind))
+    entries = list(plate_list(config.state_dir).entries(text, kind=kind))
     if entries:
         click.echo("\n".join(map(_json if as_json else _line, entries)))
     elif not as_json:
@@ -138,7 +139,7 @@ def list_(config: Config, text: str, kind: Kind | None, as_json: bool) -> None:
 @config_option
 def changes(config: Config, limit: int, as_json: bool) -> None:
     """Show who changed the list, and when."""
-    for change in reversed(PlateList(config.state_dir).changes(limit=limit).items):
+    for change in reversed(plate_list(config.state_dir).changes(limit=limit).items):
         when = datetime.fromtimestamp(change.time, config.access.timezone)
         line = f"{when:%Y-%m-%d %H:%M:%S}  {change.action:8} {change.plate or '-':12} {change.kind:6} {change.origin}"
         click.echo(json.dumps(dataclasses.asdict(change)) if as_json else line)

@@ -1,7 +1,7 @@
 """A latency measurement as data, as text and as a picture."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import cv2
@@ -21,8 +21,8 @@ def make_report(measurement: Measurement, budget_ms: float | None) -> dict[str, 
     """Fit for JSON. The budget is for the p99 of the longest span measured up to the last serial byte."""
     timings, before, after = measurement.timings, measurement.before, measurement.after
     camera = after["camera"]
-    judged = next((span for span in (latency.TO_SERIAL, latency.TO_BROKER) if span in timings), None)
-    shown = judged or (latency.TO_DECISION if latency.TO_DECISION in timings else None)
+    shown = longest_span(timings)
+    judged = None if shown == latency.TO_DECISION else shown
     summaries = {name: dataclasses.asdict(Summary.of(values)) for name, values in timings.items()}
     return {
         "subject": measurement.subject,
@@ -31,7 +31,7 @@ def make_report(measurement: Measurement, budget_ms: float | None) -> dict[str, 
         "times_from": "receipt" if camera["from_receipt"] else "exposure",
         "stages_ms": {name: summary for name, summary in summaries.items() if name not in latency.SPANS},
         "spans_ms": {name: summaries[name] for name in latency.SPANS if name in summaries},
-        "histogram": shown and _histogram(shown, timings[shown]),
+        "histogram": shown and bin_timings(shown, timings[shown]),
         "budget_ms": budget_ms,
         "judged": judged,
         "within_budget": None if budget_ms is None else bool(judged and summaries[judged]["p99"] <= budget_ms),
@@ -111,7 +111,12 @@ def as_picture(report: dict[str, Any]) -> Image:
     return picture
 
 
-def _histogram(name: str, milliseconds: Sequence[float]) -> dict[str, Any]:
+def longest_span(timings: Collection[str]) -> str | None:
+    """Of those measured, up to the last serial byte."""
+    return next((span for span in (latency.TO_SERIAL, latency.TO_BROKER, latency.TO_DECISION) if span in timings), None)
+
+
+def bin_timings(name: str, milliseconds: Sequence[float]) -> dict[str, Any]:
     counts, edges = np.histogram(milliseconds, BINS)
     return {"of": name, "edges_ms": edges.round(3).tolist(), "counts": counts.tolist()}
 

@@ -2,7 +2,8 @@
 
 import functools
 import re
-from datetime import datetime, time, timedelta
+from collections.abc import Callable
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Literal, TypeAlias
 
 from lpedge.errors import LpedgeError
@@ -18,6 +19,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,})\.?", r"(?P<year>\d{4}|\d\d)"
 _NAMED = [re.compile(f"{_WEEKDAY}{a}[- ]{b},?[- ]{_YEAR}") for a, b in ((_DAY, _MONTH), (_MONTH, _DAY))]
 _FOR_EVER = 9999
+_SECONDS = {"m": 60, "h": 3600, "d": 86400}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -35,6 +37,19 @@ def parse_end(text: str, order: DateOrder | None = None) -> datetime | None:
     if has_time and moment.time() == time():
         raise LpedgeError(f"{text!r} could end before or after that day; give only the last day, with no time")
     return moment if has_time else moment + timedelta(days=1)
+
+
+def parse_instant(text: str, parse: Callable[[str], datetime | None], timezone: tzinfo) -> float | None:
+    """Seconds since 1970, of an age such as 12h, a time as an export writes it, or what `parse` reads."""
+    if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip()):
+        return datetime.now().timestamp() - int(age[1]) * _SECONDS[age[2]]
+    if re.fullmatch(r"[\d-]{10}[T ][\d:.]+(Z|[+-][\d:]+)", text):
+        try:
+            return datetime.fromisoformat(text).timestamp()
+        except ValueError:
+            raise LpedgeError(f"the date {text!r} does not exist") from None
+    moment = parse(text)
+    return moment.replace(tzinfo=timezone).timestamp() if moment else None
 
 
 def format_start(moment: datetime | None) -> str:
@@ -81,7 +96,7 @@ def _day(text: str, day: str, order: DateOrder | None) -> tuple[int, int, int]:
         if order is None and max(first, second) <= 12:
             raise LpedgeError(
                 f"the date {text!r} could have the day or the month first; write it like 2027-03-25, "
-                "or import with --date-order dmy or mdy"
+                "or give the import a date order (--date-order dmy or mdy)"
             )
         return (year, second, first) if order == "dmy" else (year, first, second)
     for match in filter(None, (pattern.fullmatch(day) for pattern in _NAMED)):

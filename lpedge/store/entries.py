@@ -67,6 +67,10 @@ class Entry:
             parse_hours(hours),
         )
 
+    def has_ended(self, now: datetime) -> bool:
+        """`now` is the site's local time, with no zone."""
+        return self.valid_until is not None and self.valid_until <= now
+
     def as_text(self) -> tuple[str, str, str, str, str, str]:
         """The `FIELDS`, such that `parse` gives this entry back."""
         dates = format_start(self.valid_from), format_end(self.valid_until)

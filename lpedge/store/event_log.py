@@ -15,6 +15,7 @@ from lpedge.errors import LpedgeError
 from lpedge.plate_text import checked, comparable
 from lpedge.records import Box
 from lpedge.store import database
+from lpedge.store.dates import parse_end, parse_instant, parse_start
 from lpedge.store.log_file import LogFile
 from lpedge.store.retention import FORGET_PLATE
 from lpedge.store.searching import EXPORT_PAGE, Page, plate_pattern
@@ -73,6 +74,18 @@ class Query:
     until: float | None = None  # not included
     decision: str | None = None
     kind: str | None = None
+
+    @classmethod
+    def parse(
+        cls, timezone: tzinfo, plate: str = "", since: str = "", until: str = "", decision: str = "", kind: str = ""
+    ) -> Query:
+        """From text as typed into a command or a form. A time is a date in `timezone`, or an age such as 12h."""
+        if plate:
+            plate_pattern(plate)
+        start, end = parse_instant(since, parse_start, timezone), parse_instant(until, parse_end, timezone)
+        if start is not None and end is not None and end <= start:
+            raise LpedgeError("the search ends before it starts")
+        return cls(plate or None, start, end, decision or None, kind or None)
 
 
 _EVERYTHING = Query()
@@ -164,13 +177,14 @@ def _selection(query: Query, after: str, limit: int, oldest_first: bool) -> tupl
         test for name, test in (("since", "time >= :since"), ("until", "time < :until")) if values[name] is not None
     ]
 
-    sources = [("", "1")]
+    keys, sources = "", [("", "1")]
     if query.plate is not None:
         values["plate"] = plate_pattern(query.plate)
         # Spelled out as a range, since SQLite finds a bound pattern's prefix only when it recompiles.
         values["prefix"] = values["plate"].partition("*")[0]
-        test = "{0} >= :prefix AND {0} < :prefix || '~' AND {0} GLOB :plate"
-        sources = [(f"INDEXED BY by_{name}", test.format(f"{name}_key")) for name in ("plate", "entry")]
+        keys = "WITH keys AS MATERIALIZED (SELECT key FROM plate_keys WHERE key >= :prefix AND key < :prefix || '~'"
+        keys += " AND key GLOB :plate)"
+        sources = [(f"INDEXED BY by_{name}", f"{name}_key IN keys") for name in ("plate", "entry")]
     elif query.kind not in (None, "passage"):
         sources = [("INDEXED BY by_kind", "1")]
     ending = f"ORDER BY {f'time {direction}, ' * by_time}number {direction} LIMIT :limit"
@@ -178,7 +192,7 @@ def _selection(query: Query, after: str, limit: int, oldest_first: bool) -> tupl
         f"SELECT * FROM (SELECT time, number FROM timeline {index} WHERE {' AND '.join([match, *conditions])} {ending})"
         for index, match in sources
     )
-    return f"{' UNION '.join(selections)} {ending}", values
+    return f"{keys} {' UNION '.join(selections)} {ending}", values
 
 
 def _record(connection: sqlite3.Connection, number: int) -> Record:

@@ -15,7 +15,7 @@ from lpedge.plate_text import comparable
 from lpedge.store.dates import DateOrder, evident_order, parse_start
 from lpedge.store.entries import FIELDS, KINDS, Entry
 from lpedge.store.hours import parse_hours
-from lpedge.store.plate_list import MOST_ENTRIES
+from lpedge.store.plate_list import MOST_ENTRIES, Edit, PlateList
 from lpedge.store.spreadsheet import guard, guard_plate, unguard
 
 LARGEST_FILE = 32 * 2**20  # bytes
@@ -60,6 +60,28 @@ def read_csv(file: BinaryIO, *, date_order: DateOrder | None = None, ignore: Col
     width = 1 + max(index for index, heading in enumerate(header) if heading)
     entries = _entries(body, header[:width], columns, date_order or _date_order(body, columns))
     return Sheet(entries, tuple(columns), tuple(others.values()))
+
+
+def import_csv(
+    plates: PlateList,
+    file: BinaryIO,
+    name: str,
+    *,
+    origin: str,
+    replace: bool = False,
+    dry_run: bool = False,
+    date_order: DateOrder | None = None,
+    ignore: Collection[str] = (),
+) -> tuple[Edit, tuple[str, ...]]:
+    """All of the file's rows, or none. Returns what changed, and the headings of the columns left out."""
+    try:
+        sheet = read_csv(file, date_order=date_order, ignore=ignore)
+        if replace and not sheet.entries:
+            raise LpedgeError("it has no plates, so replacing the list with it would shut everyone out")
+    except LpedgeError as error:
+        raise LpedgeError(f"nothing was imported from {name}:\n{error}") from error
+    edit = plates.add(sheet.entries, origin=f"{origin} import", fields=sheet.fields, replace=replace, dry_run=dry_run)
+    return edit, sheet.ignored
 
 
 def write_csv(entries: Iterable[Entry], file: TextIO) -> int:
@@ -181,7 +203,7 @@ def _refuse_unread_rule(heading: str, index: int, body: list[_Row]) -> None:
     if cells and (_RULE_HEADING.search(heading.lower()) or _looks_like_rule(cells)):
         raise LpedgeError(
             f"the column {heading!r} seems to say who may enter or when, but is not one of {', '.join(FIELDS)}. "
-            f"Rename it, or import with --ignore-column {heading!r}"
+            f"Rename it, or have the import ignore it (--ignore-column {heading!r})"
         )
 
 

@@ -8,8 +8,15 @@ from lpedge.store import database
 
 VERSION = 1
 
+_FORGET_UNUSED_KEYS = """
+    DELETE FROM plate_keys WHERE key IN (old.plate_key, old.entry_key)
+    AND NOT EXISTS (SELECT 1 FROM timeline WHERE plate_key = key)
+    AND NOT EXISTS (SELECT 1 FROM timeline WHERE entry_key = key);
+"""
+
 # `aged` is the moment of writing on the log's own clock (see retention.py), so it rises with `number`.
-_SCHEMA = """
+# `plate_keys` holds each plate of the timeline once, so that a search for part of one need not read every event.
+_SCHEMA = f"""
 CREATE TABLE timeline (
     number INTEGER PRIMARY KEY, aged REAL NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, time REAL NOT NULL,
     clock_trusted INTEGER NOT NULL, passage TEXT, plate TEXT, confidence REAL, entry TEXT, label TEXT, decision TEXT,
@@ -25,6 +32,13 @@ CREATE INDEX by_decision_and_time ON timeline (decision, time) WHERE decision IS
 CREATE INDEX by_kind ON timeline (kind) WHERE decision IS NULL;
 CREATE INDEX unknown_plates ON timeline (aged) WHERE plate IS NOT NULL AND entry IS NULL;
 CREATE INDEX listed_plates ON timeline (aged) WHERE entry IS NOT NULL;
+CREATE TABLE plate_keys (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER key_written AFTER INSERT ON timeline BEGIN
+    INSERT OR IGNORE INTO plate_keys SELECT new.plate_key WHERE new.plate_key IS NOT NULL;
+    INSERT OR IGNORE INTO plate_keys SELECT new.entry_key WHERE new.entry_key IS NOT NULL;
+END;
+CREATE TRIGGER key_blanked AFTER UPDATE OF plate_key, entry_key ON timeline BEGIN {_FORGET_UNUSED_KEYS} END;
+CREATE TRIGGER key_deleted AFTER DELETE ON timeline BEGIN {_FORGET_UNUSED_KEYS} END;
 CREATE TABLE outputs (number INTEGER PRIMARY KEY, aged REAL NOT NULL, id TEXT NOT NULL, output, result, detail);
 CREATE INDEX outputs_by_id ON outputs (id);
 CREATE TABLE snapshots (number INTEGER PRIMARY KEY, aged REAL NOT NULL, passage TEXT NOT NULL UNIQUE, jpeg BLOB);

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from lpedge.store.searching import Page
 
 MOST_ENTRIES = 250_000  # the service holds them in memory
 _MOST_CHANGES = MOST_ENTRIES
+_MOST_EXAMPLES = 20  # of each action
 
 _Row = tuple[str, ...]  # an entry as text
 _Key = tuple[str, str]  # comparable plate and kind
@@ -32,6 +34,12 @@ class Edit:
     unchanged: int = 0
     removed: int = 0
     still_blocked: list[str] = field(default_factory=list)  # plates that were given as allowed, but have a block too
+    examples: list[tuple[str, Entry]] = field(default_factory=list)  # the first few of each action, for a preview
+
+    def summary(self) -> str:
+        return (
+            f"{self.added:,} added, {self.updated:,} updated, {self.unchanged:,} unchanged, {self.removed:,} removed."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +53,9 @@ class Change:
 
 
 class PlateList:
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(self, state_dir: Path, now: Callable[[], float] = time.time) -> None:
+        """`now` dates the changes."""
+        self._now = now
         self._files = ListFiles(state_dir)
 
     def add(
@@ -65,24 +75,26 @@ class PlateList:
         if dry_run:
             existing = self._read(f"SELECT key, {ENTRY_COLUMNS} FROM entries", verify=True)
             return _plan(rows, _keyed(existing), fields, replace)[0]
+        now = self._now()
         with self._files.editing(anew_if_lost=replace) as connection:
             edit, written, removed = _plan(rows, _existing(connection, rows, replace), fields, replace)
             (count,) = connection.execute("SELECT count(*) FROM main.entries").fetchone()
             if count + edit.added - edit.removed > MOST_ENTRIES:
                 raise LpedgeError(f"the list would have more than {MOST_ENTRIES:,} entries")
-            _apply(connection, written + removed, origin)
+            _apply(connection, written + removed, origin, now)
         return edit
 
     def remove(self, plates: Iterable[str], *, origin: str, kind: Kind | None = None) -> list[Entry]:
         """Removes the plates' entries, of one kind or of both, and returns them. All or none."""
         wanted = {comparable(plate): plate for plate in map(checked, plates)}
+        now = self._now()
         with self._files.editing() as connection:
             existing = _existing(connection, [(key, "") for key in wanted], everything=False)
             found = {key: row for key, row in existing.items() if kind in (None, key[1])}
             if missing := wanted.keys() - {key for key, _ in found}:
                 names = ", ".join(sorted(wanted[key] for key in missing))
                 raise LpedgeError(f"not on the {f'{kind} ' if kind else ''}list: {names}. Nothing was removed")
-            _apply(connection, [("removed", row) for row in found.values()], origin)
+            _apply(connection, [("removed", row) for row in found.values()], origin, now)
         return [entry_of(row) for row in found.values()]
 
     def find(self, plate: str) -> list[Entry]:
@@ -187,16 +199,18 @@ def _plan(
             edit.still_blocked.append(row[0])
     removed = [("removed", row) for key, row in existing.items() if replace and key not in rows]
     edit.removed = len(removed)
+    for wanted in ("removed", "updated", "added"):
+        found = (row for action, row in chain(written, removed) if action == wanted)
+        edit.examples += [(wanted, entry_of(row)) for row in islice(found, _MOST_EXAMPLES)]
     return edit, written, removed
 
 
-def _apply(connection: sqlite3.Connection, changes: list[tuple[str, _Row]], origin: str) -> None:
+def _apply(connection: sqlite3.Connection, changes: list[tuple[str, _Row]], origin: str, now: float) -> None:
     if not changes:
         return
     columns = f"key, silhouette, {ENTRY_COLUMNS}, checksum"
     connection.execute(f"CREATE TEMP TABLE edit (action, {columns})")
     connection.executemany(f"INSERT INTO edit VALUES (?{', ?' * 9})", (_staged(*change) for change in changes))
-    now = time.time()
     for copy in COPIES:
         connection.execute(
             f"DELETE FROM {copy}.entries WHERE (key, kind) IN (SELECT key, kind FROM edit WHERE action != 'added')"
