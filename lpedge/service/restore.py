@@ -119,7 +119,7 @@ def _plan_settings(archive: zipfile.ZipFile, config_path: Path, notes: list[str]
         if path.parent != config_path.parent or path == config_path:
             table, key = member.removeprefix("files/").split(".")
             path = config_path.with_name(f"{table}-{key}{path.suffix}")
-            document[table][key] = str(path)  # type: ignore[index]
+            document[table][key] = str(path)
             notes.append(f'[{table}] {key} is now "{path}".')
         files[path] = content
     return files | {config_path: document.as_string().encode()}, state_dir

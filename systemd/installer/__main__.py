@@ -24,7 +24,8 @@ def install(web: str | None, folder: Path | None, web_password_file: Path | None
     is_upgrade, had_web = switch.current() is not None, switch.is_installed(system.WEB_SERVICE)
     wants_web = web == "yes" if web else had_web or bool(web_password_file) or (not is_upgrade and _offer_web())
 
-    debs.install(debs.LIBRARIES, if_offered=debs.PI_CAMERA, folder=folder and folder / "debs")
+    packages = folder / "debs" if folder and (folder / "debs").exists() else None  # wheels alone spare the compiling
+    debs.install(debs.LIBRARIES, if_offered=debs.PI_CAMERA, folder=packages)
     HOME.mkdir(exist_ok=True)
     release = Path(tempfile.mkdtemp(prefix=time.strftime("release-%Y%m%d-"), dir=HOME))
     try:

@@ -23,7 +23,10 @@ def install(packages: Sequence[str], *, if_offered: Sequence[str] = (), folder: 
     with tempfile.TemporaryDirectory() as scratch:
         options = _repository_in(folder, Path(scratch)) if folder else []
         attempt(*_APT, *options, "update")  # old lists may do
-        if packages := [*packages, *_offered(if_offered, options)]:
+        offered = _offered(if_offered, options)
+        for package in set(if_offered) - set(offered):
+            say(f"apt does not offer {package} here, so it is left out.")
+        if packages := [*packages, *offered]:
             say(f"Installing from apt: {' '.join(packages)}")
             advice = "Fill the folder again with `make wheels`" if folder else "With no network, use WHEELS=FOLDER"
             run(*_APT, *options, "--no-remove", "install", *packages, failure=f"apt failed. {advice}.")
