@@ -1,5 +1,6 @@
 """Builds each kernel in cython_ext/ as a private module of lpedge.vision._kernels."""
 
+import os
 import sysconfig
 from pathlib import Path
 
@@ -23,6 +24,7 @@ kernels = [
 ]
 
 setup(
+    options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         kernels,
         build_dir="build/cython",
@@ -34,5 +36,5 @@ setup(
             "cdivision": True,
             "initializedcheck": False,
         },
-    )
+    ),
 )

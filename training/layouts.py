@@ -17,6 +17,7 @@ class Face:
     width: int
     height: int
     rows: list[str] = field(default_factory=list)  # the registration, top row first
+    dark: bool = False  # its background must be
 
     def __post_init__(self) -> None:
         self.ink = np.zeros((self.height, self.width), np.uint8)  # 0 is background, 255 the characters' colour
@@ -55,14 +56,15 @@ class Face:
             corner = (self.width - 1 - inset, self.height - 1 - inset)
             cv2.rectangle(self.ink, (inset, inset), corner, randint(120, 255), choice([1, 1, 2]))
 
-    def band(self, left: float, right: float, bottom: float = 1) -> None:
+    def band(self, left: float, right: float, top: float = 0, bottom: float = 1) -> None:
         """A country's blue band: stars or a flag above its code. Infrared sees it pale."""
         tone = uniform(0.15, 0.95)
         margin = (right - left) * 0.18
-        self.fill(left, 0, right, bottom, tone)
-        self.stamp(emblem(), left + margin, 0.14 * bottom, right - margin, 0.5 * bottom, -tone * random())
+        levels = top + (bottom - top) * np.array([0.14, 0.5, 0.62, 0.88])
+        self.fill(left, top, right, bottom, tone)
+        self.stamp(emblem(), left + margin, levels[0], right - margin, levels[1], -tone * random())
         code = character_line(registration("L" * randint(1, 3)), pick_typeface("plain"))
-        self.stamp(code, left + margin, 0.62 * bottom, right - margin, 0.88 * bottom, -tone if tone > 0.3 else 0.7)
+        self.stamp(code, left + margin, levels[2], right - margin, levels[3], -tone if tone > 0.3 else 0.7)
 
     def bolts(self, rows: tuple[float, ...], inset: float) -> None:
         radius, tone = randint(1, 3), randint(60, 255)
@@ -181,9 +183,7 @@ def north_american() -> Face:
             face.caption(low, high, uniform(0.15, 0.32 + 0.1 * edge), -1 if striped else uniform(0.4, 1), 1 + int(edge))
         for x in (0.04, 0.83):
             if random() < (0.25 if edge else 0.6):
-                y, tone = (0.8 if edge else 0.06), random()
-                face.fill(x, y, x + 0.13, y + 0.16, tone)
-                face.stamp(phrase(), x + 0.01, y + 0.03, x + 0.12, y + 0.13, -1 if tone > 0.5 else 1)
+                _sticker(face, x, 0.8 if edge else 0.06)
     face.bolts((0.1, 0.9)[: randint(1, 2)], 0.21)
     face.border(0.4)
     if random() < 0.35:
@@ -191,8 +191,30 @@ def north_american() -> Face:
     return face
 
 
+def californian() -> Face:
+    """Seven characters from edge to edge, low on the plate, and most often crowded by a dealer's frame."""
+    face = Face(168, 84, dark=random() < 0.2)
+    top, bottom, side = uniform(0.33, 0.41), uniform(0.82, 0.89), uniform(0.03, 0.075)
+    text = _usual_or_free("DLLLDDD,DLLLDDD,DLLLDDD,DLLLDDD,DLLLDDD,DDDDDLD,DLDDDDD", 0.06, 7)
+    face.write(text, pick_typeface("narrow"), side, top, 1 - side, bottom)
+    face.caption(uniform(0.07, 0.16), top + uniform(-0.06, 0.03), uniform(0.22, 0.3), uniform(0.4, 1), 1)
+    for x in (0.05, 0.81):
+        _sticker(face, x, uniform(0.1, 0.16))
+    if random() < 0.65:
+        _dealer_frame(face, top, bottom)
+    else:
+        face.caption(0.91, 0.97, uniform(0.15, 0.35), random())
+    return face
+
+
+def _sticker(face: Face, x: float, y: float) -> None:
+    tone = random()
+    face.fill(x, y, x + 0.13, y + 0.16, tone)
+    face.stamp(phrase(), x + 0.01, y + 0.03, x + 0.12, y + 0.13, -1 if tone > 0.5 else 1)
+
+
 def _dealer_frame(face: Face, top: float, bottom: float) -> None:
-    tone = choice([1, 1, uniform(0, 0.7)])
+    tone = random() if face.dark else choice([1, 1, uniform(0, 0.7)])
     side, above, below = uniform(0.015, 0.05), uniform(0.04, top * 0.65), uniform(bottom + 0.01, 0.92)
     for area in ((0, 0, side, 1), (1 - side, 0, 1, 1), (0, 0, 1, above), (0, below, 1, 1)):
         face.fill(*area, tone)
@@ -269,9 +291,9 @@ def two_rows() -> Face:
     typeface = pick_typeface(choice(["european", "european", "narrow", "british", "plain"]))
     margin, gap, left, lower_left = uniform(0.05, 0.12), uniform(0.025, 0.07), 0.06, uniform(0.03, 0.08)
     if kind == "european" and random() < 0.65:
-        left, bottom = uniform(0.12, 0.18), choice([0.5, 0.5, 1])
-        face.band(0, left, bottom)
-        lower_left += left * (bottom == 1)
+        band, (top, bottom) = uniform(0.12, 0.2), choice([(0, 0.5), (0, 0.5), (0, 0.5), (0, 1), (0, 1), (0.5, 1)])
+        face.band(0, band, top, bottom)
+        left, lower_left = left if top else band, lower_left + band * (bottom == 1)
     middle = uniform(0.42, 0.5) if random() < 0.25 else 0.5
     face.write(upper, typeface, left + 0.03, margin, 0.94, middle - gap)
     face.write(lower, typeface, lower_left, middle + gap, uniform(0.92, 0.97), 1 - margin)
@@ -297,7 +319,17 @@ def korean() -> Face:
     return face
 
 
-_SHARES = {european: 20, british: 6, russian: 4, north_american: 36, brazilian: 9, asian: 5, elsewhere: 7, two_rows: 14}
+_SHARES = {
+    european: 20,
+    british: 6,
+    russian: 4,
+    north_american: 30,
+    californian: 11,
+    brazilian: 9,
+    asian: 5,
+    elsewhere: 7,
+    two_rows: 14,
+}
 
 
 def any_plate(readable: bool) -> Face:

@@ -115,7 +115,9 @@ def blotches(width: int, height: int, cells: int) -> np.ndarray:
 def _emblem(_number: int) -> np.ndarray:
     shape = np.zeros((48, 48), np.uint8)
     kind = random()
-    if kind < 0.3:
+    if kind < 0.08:
+        cv2.circle(shape, (24, 24), 20, 255, 4)
+    elif kind < 0.3:
         cv2.circle(shape, (24, 24), 22, 255, -1)
     elif kind < 0.55:
         cv2.fillPoly(shape, [np.array([[2, 2], [46, 2], [46, 30], [24, 47], [2, 30]])], 255)
@@ -154,8 +156,10 @@ def _separator(symbol: str, pitch: int) -> np.ndarray:
         margin = randint(2, 15)
         cell[margin:-margin] = fit(emblem(), width, CAP_HEIGHT - 2 * margin) * min(1, uniform(0.45, 1.3))
     elif symbol == ":":  # two seals, or small stacked letters, one above the other
+        lettered = random() < 0.4
         for top in (1, 26):
-            cell[top : top + 21] = fit(emblem(), width, 21) * uniform(0.3, 1)
+            mark = pick_typeface("plain")[choice(string.ascii_uppercase)] if lettered else emblem() * uniform(0.3, 1)
+            cell[top : top + 21] = fit(mark, width, 21)
     return cell
 
 

@@ -40,7 +40,7 @@ class Mounter:
         canvas = self.surroundings(face, margin, on_car and board)
         paper = uniform(130, 250) if random() < 0.8 else uniform(60, 140)
         ink = paper * uniform(0.03, 0.45 if random() < 0.85 else 0.7)
-        if random() < (0.12 if on_car else 0.45):
+        if face.dark or random() < (0.12 if on_car else 0.45):
             paper, ink = ink, paper
         if random() < 0.25 or not board:  # paintwork, often the plate's own shade
             body = paper * uniform(0.75, 1.15) if random() < 0.6 else uniform(10, 240)

@@ -67,6 +67,6 @@ def _degrade(image: np.ndarray, width: float, strength: float, levels: tuple[flo
     curve = 255 * np.linspace(0, 1, 256) ** (2 ** uniform(-0.6, 0.6))
     image = cv2.LUT(cv2.convertScaleAbs(cv2.max(picture, 0.0)), curve.astype(np.uint8))
     if random() < 0.5:
-        packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, randint(30, 92)])[1]
+        packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, randint(20, 92)])[1]
         image = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)
     return image

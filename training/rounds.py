@@ -17,7 +17,7 @@ from training.ranking import fit_ranking
 from training.reader import ReaderLosses
 from training.studio import Studio
 
-STEPS = {"screen": (3000, 7000, 9000), "verifier": (6000, 9000, 11000), "reader": (8000, 7000, 12000)}
+STEPS = {"screen": (3000, 7000, 9000), "verifier": (6000, 9000, 11000), "reader": (8000, 6500, 11000)}
 RATES = (1.0, 0.7, 0.5)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from lpedge.records import Image, Plate
@@ -18,8 +19,10 @@ from lpedge.vision.screen import Screen
 from lpedge.vision.verify import Verifier
 
 DEFAULT_BUDGET = 400
-_LEAST_GLANCE = 0.08  # of the screen, to earn a look from the verifier
+_LEAST_GLANCE = 0.03  # of the screen, to earn a look from the verifier
+_LEAST_FURTHER_GLANCE = 0.25  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
+_FACE = (36, 12)  # the pixels that a plate's colour is judged on
 _NARROWEST = 36  # pixels; nothing narrower can be read
 
 
@@ -49,14 +52,14 @@ class Locator:
     def locate(self, octaves: list[Image], colour: Image | None, profile: Profile) -> list[Plate]:
         frame = octaves[0]
         peaks = self._proposer.propose_in(octaves, profile)[: self._settings.peaks]
-        candidates = [outline for _, outline in self._screen.candidates(octaves, peaks, _LEAST_GLANCE)]
-        profile.stage("screen", lambda: stage_pictures.outlines(frame, candidates))
+        candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
+        profile.stage("screen", lambda: stage_pictures.outlines(frame, [guess for _, guess in candidates]))
 
         looked_at: list[Outline] = []
         verified: list[Outline] = []
         found: list[tuple[float, Outline]] = []
-        for guess in candidates:
-            if len(looked_at) == self._settings.candidates:
+        for glance, guess in candidates:
+            if len(looked_at) == self._settings.candidates or (found and glance < _LEAST_FURTHER_GLANCE):
                 break
             if any(_part_of(guess, plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
                 continue
@@ -107,13 +110,14 @@ def _prominence(score: float, outline: Outline) -> float:
     return min(score, 0.97) ** 4 * abs(outline.along)
 
 
-_ACROSS, _DOWN = np.meshgrid(np.linspace(-0.48, 0.48, 36), np.linspace(-0.46, 0.46, 12))
-
-
 def _face(picture: Image, outline: Outline) -> Image:
     """A coarse grid of the plate's own pixels, grey or BGR."""
-    points = outline.centre + _ACROSS * outline.along + _DOWN * outline.down
-    rows, columns = points.imag.astype(int), points.real.astype(int)
-    return picture[
-        np.maximum(0, np.minimum(rows, len(picture) - 1)), np.maximum(0, np.minimum(columns, picture.shape[1] - 1))
-    ]
+    x, y, width, height = (round(value) for value in outline.box)
+    left, top = min(max(0, x), picture.shape[1] - 1), min(max(0, y), len(picture) - 1)
+    # OpenCV copies an array that it cannot take as it is, so it gets the plate's box and not the frame.
+    box = picture[top : max(top + 1, y + height), left : max(left + 1, x + width)]
+    along, down = outline.along / _FACE[0], outline.down / _FACE[1]
+    first = outline.at(-0.5, -0.5) + (along + down) / 2 - complex(left + 0.5, top + 0.5)
+    warp = np.array([[along.real, down.real, first.real], [along.imag, down.imag, first.imag]])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(box, warp, _FACE, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.uint8)

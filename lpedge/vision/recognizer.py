@@ -61,7 +61,7 @@ class Recognizer:
         patches = []
         for index, plate in enumerate(plates):
             if _is_whole(plate, frame.shape):
-                reading = self._reader.read(octaves, Outline.of_corners(plate.corners))
+                reading = self._reader.read_carefully(octaves, Outline.of_corners(plate.corners), again=index == 0)
                 # The reader knows lettering, the verifier its surroundings: a sign must get past both.
                 sure = plate.score if self.method == "cascade" else 1.0
                 plates[index] = dataclasses.replace(

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpedge.errors import LpedgeError
+from lpedge.records import Reading
 from lpedge.vision.formats import PRESETS, Formats
-from lpedge.vision.read import ALPHABET, decode
+from lpedge.vision.read import ALPHABET, decode, pooled
 from tests.vision.pictures import quick
 
 
@@ -46,6 +47,11 @@ def test_a_character_that_may_have_been_missed_lowers_the_confidence():
 def test_o_and_zero_do_not_split_the_confidence():
     reading = read(columns("A", {"O": 0.35, "0": 0.25, "D": 0.4}))
     assert (reading.text, reading.confidence) == ("AO", pytest.approx(0.6))
+
+
+def test_cuts_that_disagree_lower_the_pooled_confidence():
+    cuts = [Reading("AO", 0.6, (1, 0.6)), Reading("AD", 0.9, (1, 0.9)), Reading("A0", 0.6, (0.8, 0.75))]
+    assert pooled(cuts) == Reading("AO", pytest.approx(0.4), pytest.approx((0.6, 0.45)))
 
 
 @quick
