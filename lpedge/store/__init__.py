@@ -5,8 +5,9 @@ The service uses `LiveList` and `LogWriter`, which never make their caller wait 
 """
 
 from lpedge.store.entries import Entry
-from lpedge.store.event_log import EventLog, Query, Record
+from lpedge.store.event_log import EventLog, Record
 from lpedge.store.live_list import LiveList
+from lpedge.store.log_query import Query
 from lpedge.store.log_writer import LogWriter
 from lpedge.store.plate_list import PlateList
 from lpedge.store.retention import Retention

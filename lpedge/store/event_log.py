@@ -11,14 +11,13 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from lpedge.errors import LpedgeError
 from lpedge.plate_text import checked, comparable
 from lpedge.records import Box
 from lpedge.store import database
-from lpedge.store.dates import parse_end, parse_instant, parse_start
 from lpedge.store.log_file import LogFile
+from lpedge.store.log_query import Query, Selection
 from lpedge.store.retention import FORGET_PLATE
-from lpedge.store.searching import EXPORT_PAGE, Page, plate_pattern
+from lpedge.store.searching import EXPORT_PAGE, Page
 from lpedge.store.spreadsheet import guard, guard_plate
 
 
@@ -67,27 +66,6 @@ class Record:
 _STORED = [field.name for field in fields(Record)][:-2]
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
-    plate: str | None = None  # as read or as listed; * stands for any characters
-    since: float | None = None
-    until: float | None = None  # not included
-    decision: str | None = None
-    kind: str | None = None
-
-    @classmethod
-    def parse(
-        cls, timezone: tzinfo, plate: str = "", since: str = "", until: str = "", decision: str = "", kind: str = ""
-    ) -> Query:
-        """From text as typed into a command or a form. A time is a date in `timezone`, or an age such as 12h."""
-        if plate:
-            plate_pattern(plate)
-        start, end = parse_instant(since, parse_start, timezone), parse_instant(until, parse_end, timezone)
-        if start is not None and end is not None and end <= start:
-            raise LpedgeError("the search ends before it starts")
-        return cls(plate or None, start, end, decision or None, kind or None)
-
-
 _EVERYTHING = Query()
 
 
@@ -99,12 +77,12 @@ class EventLog:
         self, query: Query = _EVERYTHING, *, after: str = "", limit: int = 50, oldest_first: bool = False
     ) -> Page[Record]:
         """In the order of writing, which a wrong clock cannot disturb; by their times if the query gives any."""
-        statement, values = _selection(query, after, limit + 1, oldest_first)
+        selection = Selection(query, after, oldest_first)
         if not self._file.exists():
             return Page([], None)
         with self._file.open() as connection:
             connection.execute("BEGIN")
-            found = connection.execute(statement, values).fetchall()
+            found = selection.first(connection, limit + 1)
             records = [_record(connection, number) for _, number in found[:limit]]
         return Page(records, "{!r} {}".format(*found[limit - 1]) if len(found) > limit else None)
 
@@ -151,48 +129,6 @@ def write_csv(records: Iterable[Record], file: TextIO, timezone: tzinfo) -> int:
         writer.writerow(cells | {name: guard_plate(cells[name] or "") for name in ("plate", "entry")})
         count += 1
     return count
-
-
-def _selection(query: Query, after: str, limit: int, oldest_first: bool) -> tuple[str, dict[str, Any]]:
-    """A statement for the time and number of each match, which one index can answer."""
-    values: dict[str, Any] = {field.name: getattr(query, field.name) for field in fields(query)} | {"limit": limit}
-    by_time = query.since is not None or query.until is not None
-    direction, beyond = ("ASC", ">") if oldest_first else ("DESC", "<")
-    conditions = ["decision = :decision"] if query.decision else []
-    if query.kind:
-        # Every passage has a decision, and few other rows exist, so those have an index to themselves.
-        conditions.append("+decision IS NOT NULL" if query.kind == "passage" else "decision IS NULL AND kind = :kind")
-    if after:
-        try:
-            time, number = after.split()
-            values |= {"time": float(time), "number": max(-1, min(int(number), 2**62))}
-        except ValueError:
-            raise LpedgeError(f"{after[:40]!r} is not the end of a page") from None
-        conditions.append(f"(time, number) {beyond} (:time, :number)" if by_time else f"number {beyond} :number")
-        if by_time:  # start the index's range at the page, not at the query's own bound
-            bound, tighter = ("since", max) if oldest_first else ("until", min)
-            edge = values["time"] + (0 if oldest_first else 1)
-            values[bound] = edge if values[bound] is None else tighter(values[bound], edge)
-    conditions += [
-        test for name, test in (("since", "time >= :since"), ("until", "time < :until")) if values[name] is not None
-    ]
-
-    keys, sources = "", [("", "1")]
-    if query.plate is not None:
-        values["plate"] = plate_pattern(query.plate)
-        # Spelled out as a range, since SQLite finds a bound pattern's prefix only when it recompiles.
-        values["prefix"] = values["plate"].partition("*")[0]
-        keys = "WITH keys AS MATERIALIZED (SELECT key FROM plate_keys WHERE key >= :prefix AND key < :prefix || '~'"
-        keys += " AND key GLOB :plate)"
-        sources = [(f"INDEXED BY by_{name}", f"{name}_key IN keys") for name in ("plate", "entry")]
-    elif query.kind not in (None, "passage"):
-        sources = [("INDEXED BY by_kind", "1")]
-    ending = f"ORDER BY {f'time {direction}, ' * by_time}number {direction} LIMIT :limit"
-    selections = (
-        f"SELECT * FROM (SELECT time, number FROM timeline {index} WHERE {' AND '.join([match, *conditions])} {ending})"
-        for index, match in sources
-    )
-    return f"{keys} {' UNION '.join(selections)} {ending}", values
 
 
 def _record(connection: sqlite3.Connection, number: int) -> Record:

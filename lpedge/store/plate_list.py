@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 from lpedge.errors import LpedgeError
 from lpedge.plate_text import checked, comparable, silhouette
 from lpedge.store import database
-from lpedge.store.entries import FIELDS, Entry, Kind
+from lpedge.store.entries import FIELDS, LONGEST_LABEL, Entry, Kind
 from lpedge.store.list_files import COPIES, ENTRY_COLUMNS, VERSION, ListFiles, checksum
 from lpedge.store.searching import Page
 
@@ -97,9 +98,10 @@ class PlateList:
             _apply(connection, [("removed", row) for row in found.values()], origin, now)
         return [entry_of(row) for row in found.values()]
 
-    def find(self, plate: str) -> list[Entry]:
-        query = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE key = ?"
-        return [entry_of(row) for row in self._read(query, (comparable(plate),))]
+    def find(self, *plates: str) -> list[Entry]:
+        """Their entries, an allow entry before a block."""
+        query = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE key IN ({', '.join('?' * len(plates))}) ORDER BY key, kind"
+        return [entry_of(row) for row in self._read(query, list(map(comparable, plates)))]
 
     def count(self) -> int:
         return sum(count for (count,) in self._read("SELECT count(*) FROM entries"))
@@ -135,14 +137,16 @@ class PlateList:
 
     def _search(self, text: str, kind: Kind | None, after: str, limit: int) -> list[Any]:
         after_key, _, after_kind = after.partition(" ")
-        text = text.strip()
-        # SQLite's lower() knows only ASCII, so other alphabets are tried in their usual spellings.
-        spellings = sorted({text, text.lower(), text.upper(), text.title()} if not text.isascii() else ())
+        text = text.strip()[: LONGEST_LABEL + 1]
+        # SQLite's LIKE ignores case only in ASCII, so other alphabets are tried in their usual spellings.
+        spellings = sorted({text, text.lower(), text.upper(), text.title()} if not text.isascii() else [text])
+        patterns = ["%" + re.sub(r"([%_!])", r"!\1", spelling.replace("\0", "\n")) + "%" for spelling in spellings]
+        in_label = " OR label LIKE ? ESCAPE '!'" * len(patterns)
         return self._read(
             f"SELECT {ENTRY_COLUMNS} FROM entries WHERE (key, kind) > (?, ?) AND kind = coalesce(?, kind) AND"
-            f" (instr(key, ?) OR instr(lower(label), ?){' OR instr(label, ?)' * len(spellings)})"
+            f" (instr(key, ?){in_label})"
             " ORDER BY key, kind LIMIT ?",
-            (after_key, after_kind, kind, comparable(text) or text, text.lower(), *spellings, limit),
+            (after_key, after_kind, kind, comparable(text) or text, *patterns, limit),
             verify=limit < 0,
         )
 

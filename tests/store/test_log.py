@@ -57,7 +57,9 @@ def test_everything_comes_back_in_one_timeline(box, log):
 
 
 @pytest.mark.parametrize("oldest_first", [False, True])
-def test_every_search_pages_to_exactly_what_matches(box, log, oldest_first):
+@pytest.mark.parametrize("glance", [12, 1000])
+def test_every_search_pages_to_exactly_what_matches(box, log, oldest_first, glance, monkeypatch):
+    monkeypatch.setattr("lpedge.store.log_query.GLANCE", glance)
     plates = ["AB12CDE", "AB1OXYZ", "KL55MNP", "KL5SMNP", None]
     events = [
         event(n, plates[n % 5], time=DATE + n * 7 % 20, **(GRANTED if n % 5 in (2, 3) else {})) for n in range(40)
@@ -228,3 +230,17 @@ def test_a_snapshot_shows_the_zone_and_blurs_the_rest():
 def test_with_no_time_for_images_none_is_ever_written(tmp_path, log):
     two_cars(Box(tmp_path, Retention(image_hours=0)))
     assert [has_snapshot for _, has_snapshot, _ in passages(log)] == [False, False]
+
+
+def test_a_plate_stays_searchable_by_part_until_its_last_event_goes(box, log, monkeypatch):
+    monkeypatch.setattr("lpedge.store.log_query.GLANCE", 0)
+    box.retention = Retention(event_days=1)
+    with box as writer:
+        writer.event(event(0, "KL55MNP"))
+        writer.event(event(1, "GONE55"))
+    run_for(box, 20 * HOUR)
+    with box as writer:
+        writer.event(event(2, "KL5SMNP", **GRANTED))
+    run_for(box, 20 * HOUR)
+    assert [record.id for record in log.search(Query("*55*")).items] == ["e2"]
+    assert b"NE55" not in on_disk(box.folder)

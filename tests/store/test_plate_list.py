@@ -227,3 +227,12 @@ def test_a_writer_killed_at_any_moment_leaves_both_copies_alike_and_every_finish
         assert int(label) >= int(finished[-1])
     with contextlib.closing(sqlite3.connect(tmp_path / NAMES[1])) as connection:
         assert connection.execute("SELECT repairs FROM state").fetchone() == (0,)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("%", ["A1"]), ("t_", ["B2"]), ("!", ["B2"]), ("\0", []), ("FLAT", ["A1", "B2"])]
+)
+def test_search_takes_its_text_literally(tmp_path, text, found):
+    plates = PlateList(tmp_path)
+    plates.add([Entry("A1", label="Flat 100%"), Entry("B2", label="flat_2!")], origin="test")
+    assert [entry.plate for entry in plates.search(text).items] == found
