@@ -128,7 +128,7 @@ class Answers:
         loop = self._service.loop
         source, sight = loop.source, loop.sight
         return {
-            "name": source.name,
+            "name": self._service.config.camera.name,
             "live": source.live,
             "from_receipt": source.from_receipt,
             "fault": source.fault,

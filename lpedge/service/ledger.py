@@ -32,7 +32,7 @@ class _Offer:
 class Ledger:
     """Only queues, so the frame loop can afford it. Not thread-safe.
 
-    `on_lost` hears of each opening that no output let out of the box.
+    `on_lost` hears of each opening that is known to have opened nothing, though nobody refused it.
     """
 
     def __init__(self, writer: LogWriter, timings: latency.Timings, on_lost: Callable[[str], None]) -> None:
@@ -80,7 +80,7 @@ class Ledger:
             self._time(offer.opening, delivery)
         if len(offer.deliveries) == offer.outputs:
             del self._offers[delivery.opening]
-            if not any(delivery.left_box for delivery in offer.deliveries):
+            if all(map(_opened_nothing, offer.deliveries)):
                 self._on_lost(delivery.opening)
             offer.settled.set_result(offer.deliveries)
 
@@ -109,3 +109,8 @@ class Ledger:
         self._timings.add(latency.TO_SERIAL, delivery.sent_at + wire_time - opening.exposed_at)
         if delivery.acknowledged_at is not None:
             self._timings.add(latency.TO_ACKNOWLEDGEMENT, delivery.acknowledged_at + wire_time - opening.exposed_at)
+
+
+def _opened_nothing(delivery: Delivery) -> bool:
+    """No byte left, or the controller itself answered that it came too late. Silence proves nothing."""
+    return not delivery.left_box or (delivery.outcome == "expired" and delivery.acknowledged_at is not None)

@@ -255,7 +255,8 @@ def open_camera(settings: CameraSettings) -> Source:
     try:
         return open_source(settings)
     except LpedgeError as error:
-        cause = str(error).replace(settings.source, settings.name)
+        # The error quotes the source in a spelling of its own, so a password cannot be cut out of it.
+        cause = error if settings.name == settings.source else f"{settings.name} is no file that can be played"
         raise LpedgeError(
             f'[camera] source: {cause}. Use "picamera2", rtsp://..., /dev/video0, "simulated", a video or a folder'
         ) from None

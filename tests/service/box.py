@@ -12,15 +12,16 @@ import pytest
 import tomlkit
 
 from lpedge.errors import LpedgeError
+from lpedge.service import housekeeping
 from lpedge.service.client import Client
 from lpedge.service.config import load_config
 from lpedge.service.rehearsal import running
 from lpedge.service.service import Service
-from lpedge.store import Entry, EventLog, PlateList
+from lpedge.store import Entry, EventLog, PlateList, Query
 from tests.outputs.cable import LCUS_OFF, LCUS_ON, Cable
 from tests.outputs.helpers import PATIENCE, wait_until
 from tests.service import tags
-from tests.service.puppet import PuppetTime, Scene
+from tests.service.puppet import INSPECT_EVERY_S, PuppetTime, Scene
 
 ROOT = Path(__file__).parents[2]
 CAMERA = {"source": "picamera2", "width": tags.WIDTH, "height": tags.HEIGHT, "tuning": "default"}
@@ -91,6 +92,7 @@ class Box(contextlib.ExitStack):
             system_time=system_time or PuppetTime(),
         )
         with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
+            patch.setattr(housekeeping, "INSPECT_EVERY_S", INSPECT_EVERY_S)
             for name, module in self.scene.modules.items():
                 patch.setitem(sys.modules, name, module)
             stack.enter_context(running(service))
@@ -115,11 +117,8 @@ class Box(contextlib.ExitStack):
         wait_until(lambda: (part in self.client.status()["problems"]) == present)
 
     def log(self, kind="passage", at_least=0):
-        def records():
-            return [record for record in EventLog(self.state_dir).records() if record.kind == kind]
-
-        wait_until(lambda: len(records()) >= at_least)
-        return records()
+        log, query = EventLog(self.state_dir), Query(kind=kind)
+        return wait_until(lambda: len(records := list(log.records(query))) >= at_least and [records])[0]
 
     def decisions(self, at_least=0):
         return [(record.plate, record.decision, record.reason) for record in self.log(at_least=at_least)]

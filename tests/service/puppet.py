@@ -10,11 +10,14 @@ import threading
 import time
 
 from lpedge.cli.run import serve
+from lpedge.service import housekeeping
 from lpedge.service.clock import SystemTime
 from lpedge.service.config import load_config
 from lpedge.service.service import Service
 from tests.camera import fake_picamera2
 from tests.service import tags
+
+INSPECT_EVERY_S = 0.2  # so that tests do not sit out the service's own second
 
 
 class Scene:
@@ -91,6 +94,7 @@ def main(config_path):
             next(getattr(part, name) for part in (scene, system_time, recognizer) if hasattr(part, name))(*arguments)
 
     threading.Thread(target=obey, daemon=True).start()
+    housekeeping.INSPECT_EVERY_S = INSPECT_EVERY_S
     sys.modules.update(scene.modules)
     serve(Service(load_config(config_path), recognizer=recognizer, system_time=system_time))
 

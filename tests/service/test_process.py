@@ -12,13 +12,15 @@ import pytest
 from click.testing import CliRunner
 
 from lpedge.cli import main
+from lpedge.outputs.mqtt import outbox
 from lpedge.service import measure, service
 from lpedge.service.notify import Notifier
 from tests.outputs.cable import LCUS_OFF, LCUS_ON
-from tests.outputs.helpers import PATIENCE, wait_until
+from tests.outputs.helpers import PATIENCE, make_event, wait_until
 from tests.service import tags
 from tests.service.puppet import PuppetTime
 from tests.service.tags import FIRST, STRANGER
+from tests.store.support import on_disk
 
 
 def invoke(box, *arguments):
@@ -94,8 +96,11 @@ def test_recording_plays_at_its_own_rate_then_finishes_its_pulse_delivers_its_ev
     assert stop.detail == "the recording ended"
 
 
-def test_source_that_is_no_camera_and_no_file_is_refused_without_its_password(box):
-    box.configure(camera={"source": "admin:hunter2@192.0.2.1/stream"})
+@pytest.mark.parametrize(
+    "source", ["admin:hunter2@192.0.2.1/stream", "admin:hunter2@192.0.2.1/stream/", "rtsp//admin:hunter2@192.0.2.1/./a"]
+)
+def test_source_that_is_no_camera_and_no_file_is_refused_without_its_password(box, source):
+    box.configure(camera={"source": source})
     result = invoke(box, "run", "--check")
     assert result.exit_code == 1
     assert "[camera] source: " in result.output and "rtsp://" in result.output and "hunter2" not in result.output
@@ -132,6 +137,23 @@ def test_gate_off_reaches_the_relay_in_use_whatever_became_of_the_file(box, monk
         assert invoke(box, "gate", "off").exit_code == exit_code
         box.relay.wait_for(LCUS_OFF)
     assert LCUS_ON not in box.relay.received
+
+
+def test_erase_clears_the_outbox_on_the_disk_and_in_the_service_s_memory(box, broker, monkeypatch):
+    listener = broker.subscribe(session="keeper")
+    broker.stop()
+    box.configure(mqtt={"url": broker.url})
+    with box.in_thread() as live:
+        live.loop.outputs.publish_event(make_event("on the disk", STRANGER))
+        wait_until(lambda: STRANGER.encode() in on_disk(box.state_dir / outbox.FOLDER))
+        with monkeypatch.context() as full_disk:
+            full_disk.setattr(outbox.Outbox, "save", lambda self: None)
+            live.loop.outputs.publish_event(make_event("in memory", STRANGER))
+            live.loop.outputs.publish_event(make_event("another's", FIRST))
+            assert "1 unsent message." in invoke(box, "events", "erase", STRANGER.lower()).output
+        broker.start()
+        assert [event["id"] for event in listener.json("event", 1)] == ["another's"]
+    assert STRANGER.encode() not in on_disk(box.state_dir)
 
 
 def test_gate_status_set_clock_and_reload(box):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from lpedge.errors import LpedgeError
+from lpedge.outputs.reference_controller import ReferenceController
 from lpedge.outputs.stand_in import StandInGate
 from lpedge.service import drawn, latency, wire
 from lpedge.service.client import NotRunning
@@ -73,6 +74,25 @@ def test_controller_with_its_own_list_decides_in_report_mode(box):
         assert not box.client.status()["armed"]
     assert box.pulses == 0
     assert box.decisions() == [(STRANGER, "reported", "sent_to_controller")]
+
+
+def test_car_whose_opening_reached_the_controller_late_gets_another(box):
+    pulses = []
+    controller, delays = ReferenceController(lambda plate, _: pulses.append(plate)), [60_000]
+
+    def board(data):
+        delay = delays.pop() if b"$OPEN" in data and delays else 0
+        return controller.receive(data, int(time.monotonic() * 1000) + delay)
+
+    cable = box.enter_context(Cable(box.folder / "controller", board))
+    box.configure(serial=[{"port": cable.port, "protocol": "lpedge"}])
+    with box.in_thread():
+        box.scene.arrive(FIRST)
+        wait_until(lambda: pulses)
+        box.wait_for_frames(20)
+    assert pulses == [FIRST]
+    assert [record.outputs[0].result for record in box.log()] == ["expired", "acknowledged"]
+    assert len({record.passage for record in box.log()}) == 1
 
 
 def test_loop_detector_admits_a_car_that_was_never_seen_moving(box):
