@@ -77,24 +77,22 @@ def kill(box: Box) -> Times:
     return Times(until_healthy(box, began), off_s)
 
 
-def unplugged(box: Box) -> Times:
+def port_outage(box: Box, begin: Callable[[], None], end: Callable[[], None]) -> Times:
     in_mid_pulse(box)
-    box.relay.unplug()
+    begin()
     box.wait_for_problem("output relay")
     time.sleep(OUTAGE_S)
     began = time.monotonic()
-    box.relay.plug()
+    end()
     return Times(until_healthy(box, began), until_off(box, began))
+
+
+def unplugged(box: Box) -> Times:
+    return port_outage(box, box.relay.unplug, box.relay.plug)
 
 
 def never_drains(box: Box) -> Times:
-    in_mid_pulse(box)
-    box.relay.block()
-    box.wait_for_problem("output relay")
-    time.sleep(OUTAGE_S)
-    began = time.monotonic()
-    box.relay.unblock()
-    return Times(until_healthy(box, began), until_off(box, began))
+    return port_outage(box, box.relay.block, box.relay.unblock)
 
 
 def broker_down(box: Box) -> Times:

@@ -63,13 +63,13 @@ trap 'find "$group" -depth -type d -exec rmdir {} +' EXIT
 status=0
 # shellcheck disable=SC2016
 (cd "$folder" && sh -c 'echo $$ > "$0/cgroup.procs"; exec unshare -mCpfT --boottime 7200 --mount-proc sh boot.sh' \
-    "$group" </dev/null) || status=$?
+    "$group" </dev/null >console 2>&1) || status=$?
 
 cat "$folder/changes/result"
 # The last check ends in a reboot, which nspawn reports as 133.
 if [ "$status" = 133 ] && tail -1 "$folder/changes/result" | grep -q '^a third hang'; then
     echo "systemd: all passed"
 else
-    echo "systemd: FAILED (status $status)"
+    echo "systemd: FAILED with status $status; see also $folder/console"
     exit 1
 fi

@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from lpedge.service.client import Client
 from tests.outputs.cable import LCUS_OFF, LCUS_ON, Cable
 from tests.outputs.helpers import wait_until
 
@@ -31,12 +32,14 @@ def unit(name, of="lpedge"):
 
 
 def status():
-    return json.loads(run("lpedge gate status --json || true"))
+    return Client(Path("/var/lib/lpedge")).status()
 
 
 def wait_for_restart(old_process):
+    give_up_at = time.monotonic() + PATIENCE
     while unit("MainPID") in (old_process, "0") or unit("ActiveState") != "active":
-        time.sleep(0.2)  # systemd.sh has the time limit
+        assert time.monotonic() < give_up_at, "it was not restarted"
+        time.sleep(0.2)
 
 
 def wheels_of(version, fault=None):
