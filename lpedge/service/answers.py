@@ -75,9 +75,8 @@ class Answers:
             raise LpedgeError("time must be a number of seconds since 1970.")
         before = service.clock.current
         service.clock.set_by_hand(time)
-        service.health.note(
-            "clock", f"set by hand, a step of {service.clock.current.offset - before.offset:+.0f} s", origin
-        )
+        step_s = round(service.clock.current.offset - before.offset)
+        service.health.note("clock", f"set by hand, a step of {step_s:+} s", origin)
         service.health.set("clock", None, quietly=True)
         return Reply({})
 

@@ -30,9 +30,6 @@ def create_app(config: Config) -> Flask:
     app.add_url_rule("/gate", "gate", lambda: render_template("gate.html"))
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(LpedgeError, lambda error: _explained(409, "That did not work", str(error)))
-
-    for name in app.jinja_env.list_templates():  # compiled now, so that the first visitor does not wait
-        app.jinja_env.get_template(name)
     return app
 
 
@@ -43,7 +40,7 @@ def _home() -> ResponseReturnValue:
 
 
 def _gate() -> wording.GateState:
-    return wording.gate_state(site().status())
+    return wording.gate_state(site().status_or_why_not())
 
 
 def _form_token() -> str:

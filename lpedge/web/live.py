@@ -5,18 +5,19 @@ import dataclasses
 import json
 import threading
 import time
+from typing import Any
 
 import cv2
 
 from lpedge.errors import LpedgeError
-from lpedge.records import Plate
+from lpedge.records import Image, Plate
 from lpedge.service.client import Client, View
 from lpedge.web.verdicts import judge
 
 PICTURE_LASTS_S = 0.1
 STALE_S = 2.0
 WIDEST = 960  # pixels
-QUALITY = 65
+QUALITY, CLOSEUP_QUALITY = 65, 90
 
 
 class LiveView:
@@ -26,7 +27,7 @@ class LiveView:
         self._good_until, self._latest = 0.0, ""
 
     def latest(self) -> str:
-        """JSON: "picture", "size", "plates" and "verdicts"; or "trouble", since an old picture would mislead."""
+        """JSON: what `describe` gives, or only "trouble", since an old picture would mislead."""
         with self._lock:
             if time.monotonic() >= self._good_until:
                 self._latest = json.dumps(self._fetch())
@@ -47,10 +48,10 @@ def describe(view: View) -> dict[str, object]:
     height, width = view.pixels.shape
     size = min(width, WIDEST), max(1, round(height * min(1, WIDEST / width)))
     small = cv2.resize(view.pixels, size, interpolation=cv2.INTER_LINEAR if width < 2 * WIDEST else cv2.INTER_AREA)
-    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
     judged = max(view.plates, key=_claim_to_be_judged, default=None)
     return {
-        "picture": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}",
+        "picture": _as_url(small, QUALITY),
+        "closeup": judged and _as_url(_around(view.pixels, judged), CLOSEUP_QUALITY),
         "size": (width, height),
         "plates": [
             {
@@ -63,6 +64,19 @@ def describe(view: View) -> dict[str, object]:
         ],
         "verdicts": list(map(dataclasses.asdict, judge(view.pixels, judged))) if judged else [],
     }
+
+
+def _around(pixels: Image, plate: Plate) -> Image:
+    """The sensor's own pixels, for focusing by eye."""
+    x, y, width, height = plate.box
+    rows, columns = pixels.shape
+    left, top = min(max(0, round(x - height / 4)), columns - 1), min(max(0, round(y - height / 4)), rows - 1)
+    return pixels[top : top + round(1.5 * height) + 1, left : left + round(width + height / 2) + 1]
+
+
+def _as_url(picture: Any, quality: int) -> str:
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _claim_to_be_judged(plate: Plate) -> tuple[bool, float]:

@@ -29,9 +29,11 @@ def listening(config: Config) -> Iterator[Server]:
     web = config.web
     cv2.setNumThreads(1)  # the other cores are the gate's
     logging.basicConfig(format="%(message)s")
-    application = _drained(create_app(config))
+    app = create_app(config)
+    for name in app.jinja_env.list_templates():  # compiled now, so that the first visitor does not wait
+        app.jinja_env.get_template(name)
     server = Server(
-        (web.host, web.port), application, THREADS, request_queue_size=64, timeout=PATIENCE_S, shutdown_timeout=2
+        (web.host, web.port), _drained(app), THREADS, request_queue_size=64, timeout=PATIENCE_S, shutdown_timeout=2
     )
     server.software = server.version = "lpedge"
     server.max_request_header_size, server.max_request_body_size = LARGEST_HEADERS, LARGEST_REQUEST

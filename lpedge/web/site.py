@@ -43,18 +43,22 @@ class Site:
         self.upload: Upload | None = None
         self.glance = Client(config.state_dir, GLANCE_TIMEOUT_S)
         self.live = LiveView(self.glance)
-        self._status: tuple[float, Message | None] = (0.0, None)
+        self._status: tuple[float, Message | LpedgeError] = (0.0, {})
 
-    def status(self) -> Message | None:
-        """The service's, or None while it does not answer. All viewers share one for half a second."""
+    def status_or_why_not(self) -> Message | LpedgeError:
+        """The service's. All viewers share one for half a second."""
         good_until, status = self._status
         if time.monotonic() >= good_until:
             try:
                 status = self.glance.status()
-            except LpedgeError:
-                status = None
+            except LpedgeError as error:
+                status = error.with_traceback(None)
             self._status = time.monotonic() + STATUS_LASTS_S, status
         return status
+
+    def status(self) -> Message | None:
+        status = self.status_or_why_not()
+        return None if isinstance(status, LpedgeError) else status
 
     def now(self) -> float:
         """The time that the gate goes by, to within the age of the status."""
@@ -62,7 +66,7 @@ class Site:
         return status["clock"]["time"] if status else time.time()
 
     def forget_status(self) -> None:
-        self._status = (0.0, None)
+        self._status = (0.0, {})
 
 
 def site() -> Site:

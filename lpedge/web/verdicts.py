@@ -13,7 +13,7 @@ Tone = Literal["good", "warn", "bad"]
 
 NARROWEST, NARROW, WIDE = 90, 130, 300  # pixels
 TILTED, TOO_TILTED = 5.0, 12.0  # degrees
-SOFT, TOO_SOFT = 0.022, 0.035  # the width of an edge over that of the plate; a stroke is about 0.027
+SOFT, TOO_SOFT = 0.020, 0.027  # an edge's width over the plate's. At the latter it is as wide as a stroke
 SHARPEST_PX = 3.0  # even a perfect lens spreads an edge over two or three pixels
 BURNT_LEVEL = 250
 BURNT, TOO_BURNT = 0.05, 0.30  # of the plate

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from lpedge.errors import LpedgeError
+from lpedge.service.client import NotRunning
 from lpedge.service.wire import Message
 from lpedge.store import Record
 
@@ -57,13 +59,17 @@ class GateState(NamedTuple):
     detail: str
 
 
-def gate_state(status: Message | None) -> GateState:
-    if status is None:
-        return GateState("bad", "Not armed", "The service is not answering")
+def gate_state(status: Message | LpedgeError) -> GateState:
+    if isinstance(status, NotRunning):
+        return GateState("bad", "Not armed", "The service is not running")
+    if isinstance(status, LpedgeError):  # it may be opening the gate all the same
+        return GateState("bad", "State unknown", "The service is not answering")
     if not status["armed"]:
         return GateState("warn", "Not armed", sentence(status["why_not_armed"]).rstrip("."))
     if status["problems"]:
         return GateState("bad", "Armed, with a fault", sentence(", ".join(status["problems"])).rstrip("."))
+    if not status["clock"]["trusted"]:
+        return GateState("warn", "Armed", "The clock is not set: see Health")
     return GateState("good", "Armed", _MODES[status["mode"]])
 
 

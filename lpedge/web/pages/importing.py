@@ -1,6 +1,7 @@
 """Importing a spreadsheet: upload, preview, confirm. The file stays on the box meanwhile, so options cost no upload."""
 
 import io
+import re
 import secrets
 
 from flask import Blueprint, redirect, render_template, request, url_for
@@ -78,4 +79,5 @@ def _import(upload: Upload, dry_run: bool) -> tuple[Edit, tuple[str, ...]]:
 
 
 def _page(upload: Upload | None, mistake: str = "", edit: Edit | None = None, ignored: tuple[str, ...] = ()) -> str:
+    mistake = re.sub(r" \(--(date-order|ignore-column) .*\)", "", mistake)  # here those options are fields
     return render_template("import.html", upload=upload, mistake=mistake, edit=edit, ignored=ignored, most=LARGEST_FILE)

@@ -35,14 +35,15 @@ def show() -> ResponseReturnValue:
     query, mistakes = parsed(_query, search, clash="until")
     page: Page[Record] = site().log.search(query, after=after, limit=PAGE) if query else Page([], None)
     plates = {record.entry or record.plate for record in page.items if record.plate}
+    entries = {comparable(entry.plate): entry for entry in site().plates.find(*plates)}  # the block, if there are two
     html = render_template(
         "passages.html",
         search=search,
         choices=SHOW,
         mistakes=mistakes,
         page=page,
-        entries={plate: site().plates.find(plate) for plate in plates if plate},
-        erasable=next((p for p in plates if p and comparable(p) == comparable(search.get("plate", ""))), None),
+        entries={plate: entries.get(comparable(plate)) for plate in plates},
+        erasable=next((p for p in plates if comparable(p) == comparable(search.get("plate", ""))), None),
     )
     return html, 400 if mistakes else 200
 

@@ -26,8 +26,8 @@ def show() -> ResponseReturnValue:
     text, kind, plates = request.args.get("q", ""), _kind(), site().plates
     page = plates.search(text, kind=kind, after=request.args.get("after", ""))
     now = _now()
-    blocks = (_entry(entry.plate, "block") for entry in page.items)
-    overruled = {comparable(block.plate) for block in blocks if block and not block.has_ended(now)}
+    blocks = (entry for entry in plates.find(*(entry.plate for entry in page.items)) if entry.kind == "block")
+    overruled = {comparable(block.plate) for block in blocks if not block.has_ended(now)}
     rows = [(entry, comparable(entry.plate) in overruled) for entry in page.items]
     return render_template("plates.html", text=text, kind=kind, page=page, rows=rows, count=plates.count(), now=now)
 

@@ -27,12 +27,14 @@ function drawPlates() {
 }
 
 /** The last plate's verdicts stay up, since a passing car is gone before they can be read. */
-function showVerdicts(verdicts) {
+function showVerdicts({ verdicts = [], closeup }) {
   if (verdicts.length) {
     judgedAt = performance.now();
     const text = plates.find((plate) => plate.judged).text;
     Object.assign(element("reading"), { textContent: text, hidden: !text });
+    Object.assign(element("closeup"), { src: closeup, hidden: false });
     element("no-plate").hidden = true;
+    element("plate-title").className = "unseen";
     element("verdicts").replaceChildren(
       ...verdicts.map(({ name, tone, value, advice }) => {
         const row = element("verdict").content.firstElementChild.cloneNode(true);
@@ -62,7 +64,7 @@ async function showLatest() {
   }
   plates = view.plates ?? [];
   drawPlates();
-  showVerdicts(view.verdicts ?? []);
+  showVerdicts(view);
 }
 
 for (const id of ["brighten", "freeze"]) {

@@ -47,8 +47,8 @@ function adopt(lane) {
   const way = element("approach").querySelector(`[value=${nameOf(lane.approach)}]`).textContent;
   const where = lane.zone === "all" ? "The zone is the whole picture." : "The zone is outlined in blue.";
   element("lane-summary").textContent =
-    `${lane.zone ? where : "Nothing opens until you draw the zone."} Toward the gate, vehicles ${way}.`;
-  element("draw-zone").textContent = lane.zone ? "Edit the zone" : "Draw the zone";
+    `${lane.zone ? where : "Nothing opens until you draw the zone."} Arriving vehicles ${way}.`;
+  element("draw-zone").textContent = lane.zone ? "Edit zone" : "Draw zone";
   element("draw-zone").classList.toggle("primary", !lane.zone);
   element("draw-zone").disabled = element("draw-approach").disabled = false;
   draw();
@@ -115,6 +115,8 @@ overlay.addEventListener("pointermove", (event) => {
   draft[held] = pointOf(event);
   draw();
 });
+// Chromium takes a quick drag for a fling, and would spend the next tap, on Save, stopping it.
+overlay.addEventListener("touchstart", (event) => editing && event.preventDefault(), { passive: false });
 overlay.addEventListener("lostpointercapture", () => (held = null));
 
 const actions = {
