@@ -5,7 +5,7 @@
 #   make test-arm-vectorised  no pixel loop has gone scalar
 #   make arm-instructions     [DATA=labelled-folders] instructions per frame and stage
 #   make arm-wheels
-#   make test-sanitize        the kernel tests under AddressSanitizer and UBSan, on x86
+#   make test-sanitize        the vision tests with the kernels under AddressSanitizer and UBSan, on x86
 
 ARM_RIG ?= scratch/arm
 ARM_TARGETS ?= aarch64-oldest aarch64-newest armv7-oldest armv7-newest
