@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import itertools
 import multiprocessing
+import os
 import re
 import statistics
 import subprocess
@@ -36,6 +37,7 @@ from tests.web.support import free_port
 PASSWORD = "a benchmark"
 REPEATS = 5
 VIEWERS = 3
+NICENESS = 10  # of the server, as in its systemd unit
 TURN_S = 2.0  # with viewers, then without, and so on, so that both meet the same load
 # What an open Aim page asks for, and how often in seconds.
 POLLS = {"/aim/live": 0.125, "/gate": 2.0, "/aim/lane": 3.0}
@@ -61,13 +63,13 @@ class Browser:
 
 
 @contextlib.contextmanager
-def web_server(place: Site) -> Iterator[tuple[int, int]]:
-    """Its port and process. It runs at the gate's own priority, though its systemd unit gives it a lower one."""
+def web_server(place: Site, niceness: int = 0) -> Iterator[tuple[int, int]]:
+    """Its port and process."""
     port = free_port()
     with place.path.open("a") as file:
         file.write(f'[web]\nlisten = "127.0.0.1:{port}"\n[access]\ntimezone = "UTC"\n')
     Password(place.path.parent).set(PASSWORD)
-    command = [sys.executable, "-m", "lpedge", "web", "--config", place.path]
+    command = ["nice", f"-n{niceness}", sys.executable, "-m", "lpedge", "web", "--config", place.path]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         try:
             if not (line := process.stderr.readline()).startswith(b"Serving"):
@@ -190,6 +192,7 @@ def is_watched(moment: float, began: float) -> bool:
 
 
 def view(browser: Browser, began: float, ends: float, pictures: list[int]) -> None:
+    os.nice(NICENESS)  # of this thread alone: a real viewer is on another machine
     due = dict.fromkeys(POLLS, 0.0)
     while (now := time.monotonic()) < ends:
         path = min(due, key=due.__getitem__)
@@ -203,7 +206,7 @@ def view(browser: Browser, began: float, ends: float, pictures: list[int]) -> No
 
 def viewers(seconds: float) -> None:
     pictures: list[int] = []
-    with site() as place, web_server(place) as (port, pid), gate(place) as frames:
+    with site() as place, web_server(place, NICENESS) as (port, pid), gate(place) as frames:
         browsers = [Browser(port) for _ in range(VIEWERS)]
         began, cpu_s = time.monotonic(), machine.usage(pid).cpu_s
         threads = [threading.Thread(target=view, args=(one, began, began + seconds, pictures)) for one in browsers]

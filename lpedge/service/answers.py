@@ -39,8 +39,9 @@ class Answers:
         return Reply(self.state())
 
     def frame(self, after: Any = None) -> Reply:
-        """Raw pixels: encoding them is left to the viewer's process."""
+        """Raw pixels: encoding them is left to the viewer's process. Both happen between two frames."""
         loop = self._service.loop
+        loop.wait_for_gap()
         sight = loop.sight
         if sight is None or sight.serial == after:
             return Reply({})

@@ -3,6 +3,7 @@
 import functools
 import math
 import queue
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -51,6 +52,7 @@ class Loop:
         self._last_number: int | None = None
         self._camera_fault: str | None = None
         self._last_sent_at = -math.inf
+        self._turn_ended = threading.Condition()
 
     def turn(self) -> None:
         frame = self.source.read(FRAME_WAIT_S)
@@ -58,6 +60,13 @@ class Loop:
             self._take(frame)
         self._watch_camera()
         self.attend()
+        with self._turn_ended:
+            self._turn_ended.notify_all()
+
+    def wait_for_gap(self) -> None:
+        """From another thread: wait until a frame has just been dealt with, when work disturbs the gate least."""
+        with self._turn_ended:
+            self._turn_ended.wait(FRAME_WAIT_S)
 
     def attend(self) -> None:
         """Deal with reports and requests, and pass finished events on to the broker."""

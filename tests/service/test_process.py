@@ -46,6 +46,7 @@ def test_systemd_hears_of_readiness_and_of_progress_until_the_loop_sticks(box):
     box.tell("jam")
     box.tell("arrive", FIRST)
     wait_until(lambda: box.client.status()["camera"]["age_s"] > 0.5)
+    assert box.client.frame().age_s > 0.5  # a viewer does not wait for a loop that has stuck
     systemd.setblocking(False)
     with pytest.raises(BlockingIOError):
         list(heard)
