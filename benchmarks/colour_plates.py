@@ -2,9 +2,8 @@
 
 import cv2
 import numpy as np
-from PIL import Image as Canvas
-from PIL import ImageDraw, ImageFont
 
+from lpedge.camera.simulated.glyphs import glyph
 from lpedge.records import Box, Image
 
 # The background's hue in degrees, saturation and value, each from and to; then the grey level of the lettering.
@@ -22,17 +21,15 @@ def plate(colour: str, random: np.random.Generator) -> Image:
     """A BGR plate of 440x140 with seven characters, and more often than not a printed rim."""
     *ranges, ink = _PAINTS[colour]
     paint = _bgr(*(random.uniform(*span) for span in ranges))
-    lettering = Canvas.new("L", (440, 140))
-    pen, font, bold = ImageDraw.Draw(lettering), ImageFont.load_default(116), int(random.integers(1, 5))
+    lettering = np.zeros((140, 440), np.uint8)
     for place, character in enumerate(random.choice(_CHARACTERS, 7)):
-        glyph = Canvas.new("L", (140, 140))
-        ImageDraw.Draw(glyph).text((70, 70), character, 255, font, "mm", stroke_width=bold)
-        glyph = glyph.crop(glyph.getbbox())
-        glyph = glyph.resize((min(glyph.width, 45), 90))
-        lettering.paste(glyph, (38 + 57 * place + 22 * (place > 1) - glyph.width // 2, 25))
+        left = 16 + 57 * place + 22 * (place > 1)
+        lettering[25:115, left : left + 45] = glyph(character, 45, 90)
+    bold = int(random.integers(1, 5))
+    lettering = cv2.dilate(lettering, np.ones((bold, bold), np.uint8))
     if random.random() < 0.7:
-        pen.rounded_rectangle((3, 3, 436, 136), 10, outline=255, width=4)
-    share = np.asarray(lettering)[..., None] / 255
+        cv2.rectangle(lettering, (5, 5), (434, 134), 255, 3)
+    share = lettering[..., None] / 255
     return (share * ink + (1 - share) * paint).astype(np.uint8)
 
 
