@@ -9,11 +9,20 @@ from libc.string cimport memcpy, memset
 
 cdef extern from "vectorise.h":
     """
+    /* As many filters at once as leave every sum in a register: aarch64 has 32 of them, the others 16. */
+    #ifdef __aarch64__
+    #define FILTERS_AT_ONCE 4
+    #else
+    #define FILTERS_AT_ONCE 2
+    #endif
+    /* Left to regroup the sums, GCC adds products to each other first, and loses NEON's multiply-accumulate. */
+    __attribute__((optimize("no-tree-reassoc")))
     VECTORISED void filter_four(const int16_t *restrict, const int16_t *restrict, Py_ssize_t, Py_ssize_t,
                                 int32_t *restrict);
     VECTORISED void activate(const int32_t *restrict, const int32_t *restrict, Py_ssize_t, int32_t, int32_t, int32_t,
                              int16_t *restrict);
     """
+    enum: FILTERS_AT_ONCE
 
 ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
     int32_t height, width, channels
@@ -23,35 +32,32 @@ ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
     int32_t first_weight, first_bias, shift, lowest, highest
 
 
+cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_ssize_t length, Py_ssize_t count,
+                              int32_t* sums, Py_ssize_t stride) noexcept nogil:
+    # Four pixels by `count` filters, so each value loaded is used several times. `count` is a constant where this is
+    # inlined, so only the loop over `length` is left.
+    cdef int32_t totals[4][FILTERS_AT_ONCE]
+    cdef Py_ssize_t i, pixel, own
+    for pixel in range(4):
+        for own in range(count):
+            totals[pixel][own] = 0
+    for i in range(length):
+        for pixel in range(4):
+            for own in range(count):
+                totals[pixel][own] += fields[pixel * length + i] * weights[own * length + i]
+    for pixel in range(4):
+        for own in range(count):
+            sums[pixel * stride + own] = totals[pixel][own]
+
+
 cdef void _filter_four "filter_four"(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks,
                                      Py_ssize_t filters, int32_t* sums) noexcept nogil:
-    # Four pixels by two filters: each value loaded is used at least twice, and all eight sums stay in registers.
-    cdef Py_ssize_t pair, i, length = 16 * blocks
-    cdef const int16_t* a = fields
-    cdef const int16_t* b = a + length
-    cdef const int16_t* c = b + length
-    cdef const int16_t* d = c + length
-    cdef const int16_t* even
-    cdef const int16_t* odd
-    cdef int32_t a0, a1, b0, b1, c0, c1, d0, d1
-    for pair in range(filters // 2):
-        even = weights + 2 * pair * length
-        odd = even + length
-        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = 0
-        for i in range(length):
-            a0 += a[i] * even[i]
-            a1 += a[i] * odd[i]
-            b0 += b[i] * even[i]
-            b1 += b[i] * odd[i]
-            c0 += c[i] * even[i]
-            c1 += c[i] * odd[i]
-            d0 += d[i] * even[i]
-            d1 += d[i] * odd[i]
-        sums[0], sums[1] = a0, a1
-        sums[filters], sums[filters + 1] = b0, b1
-        sums[2 * filters], sums[2 * filters + 1] = c0, c1
-        sums[3 * filters], sums[3 * filters + 1] = d0, d1
-        sums += 2
+    cdef Py_ssize_t first = 0, length = 16 * blocks
+    while first + FILTERS_AT_ONCE <= filters:
+        _filter_tile(fields, weights + first * length, length, FILTERS_AT_ONCE, sums + first, filters)
+        first += FILTERS_AT_ONCE
+    if FILTERS_AT_ONCE > 2 and first < filters:  # filters come in pairs
+        _filter_tile(fields, weights + first * length, length, 2, sums + first, filters)
 
 
 cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t count, int32_t shift,

@@ -32,7 +32,7 @@ class Settings:
 
     peaks: int = setting(16, 1, 128)  # that the screen glances at: more find fainter plates
     candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
-    threshold: float = setting(0.8, 0, 1)  # the least score reported: lower finds more plates and more signs
+    threshold: float = setting(0.6, 0, 1)  # the least score reported: lower finds more plates and more signs
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
 
     def __post_init__(self) -> None:

@@ -67,11 +67,11 @@ def test_confidence_never_exceeds_the_probability_of_the_text(seed):
     assert reading.confidence <= exact + 1e-6
 
 
-@pytest.mark.parametrize("format_", ["uk", "UK", "@@## @@@"])
+@pytest.mark.parametrize("format_", ["fr", "FR", "@@-###-@@"])
 def test_a_format_settles_look_alikes_by_position(format_):
-    table = columns("A", {"0": 0.7, "O": 0.3}, {"I": 0.6, "1": 0.4}, *"2CDE")
-    assert read(table).text == "A0I2CDE"
-    assert (read(table, format_).text, read(table, format_).confidence) == ("AO12CDE", pytest.approx(1))
+    table = columns("A", {"0": 0.7, "O": 0.3}, {"I": 0.6, "1": 0.4}, *"23DE")
+    assert read(table).text == "A0I23DE"
+    assert (read(table, format_).text, read(table, format_).confidence) == ("AO123DE", pytest.approx(1))
 
 
 @pytest.mark.parametrize("third", [{"I": 0.97, "1": 0.03}, {"Z": 0.55, "2": 0.45}])
