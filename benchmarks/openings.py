@@ -4,6 +4,7 @@ python -m benchmarks.openings photos DATA    each benchmark photo, zoomed into a
 python -m benchmarks.openings simulated      passages on the simulated lane, whose typeface training never saw
 """
 
+import logging
 import random
 import string
 import tempfile
@@ -73,7 +74,7 @@ def approach(photo: Image, plate: Box) -> Iterator[Frame]:
 
 @click.group(help=__doc__)
 def main() -> None:
-    pass
+    logging.disable()  # each run would warn that the clock is not set
 
 
 @main.command()

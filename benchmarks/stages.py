@@ -43,7 +43,7 @@ def main(data: Path) -> None:
     cv2.setNumThreads(1)
     photos = [(label, read_image(label.image)) for label in labels_of(data, BENCHMARK, "all")]
     variants = {f"budget {budget}": Recognizer(budget=budget) for budget in BUDGETS}
-    for peaks in (cascade.Settings.peaks, 4):
+    for peaks in (cascade.Settings.peaks, 2):
         for name, weight in (("with", 1), ("without", 0)):
             variants[f"{peaks} peaks, {name} entropy"] = Recognizer(
                 parameters={"peaks": peaks, "entropy_weight": weight}

@@ -12,14 +12,9 @@ SYSTEMD_RIG ?= scratch/systemd
 
 .PHONY: install wheels uninstall test-units test-systemd
 
-# Only when asked for by name: no target that merely depends on it may change the system.
-ifeq ($(filter install,$(MAKECMDGOALS)),)
-install: develop
-else
 install:
 	@$(INSTALLER) install $(if $(WEB),--web "$(WEB)") $(if $(WHEELS),--wheels "$(WHEELS)") \
 		$(if $(WEB_PASSWORD_FILE),--web-password-file "$(WEB_PASSWORD_FILE)")
-endif
 
 wheels:
 	@$(INSTALLER) wheels "$(or $(WHEELS),$(error name the folder to fill: make wheels WHEELS=DIR))"

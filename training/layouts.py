@@ -40,6 +40,10 @@ class Face:
         self, text: str, typeface: Typeface, left: float, top: float, right: float, bottom: float, small: bool = False
     ) -> None:
         """One row of the registration, centred, and squeezed if it is too long."""
+        if random() < 0.14 and typeface["I"] is not typeface["1"] and not small:
+            # A look-alike where the pattern expects something else: a stranger's plate is read by its glyphs.
+            at = choice([at for at, character in enumerate(text) if character.isalnum()] or [0])
+            text = text[:at] + choice("IIIIII111B8S5Z2G6DQ") + text[at + 1 :]
         line = character_line(text, typeface, small)
         natural = line.shape[1] / line.shape[0] * (bottom - top) * self.height / self.width
         spare = max(0, right - left - natural * uniform(0.92, 1.2))

@@ -1,6 +1,7 @@
 """The rounds of training. Each starts from the last one's weights, and uses them to prepare better data."""
 
 import random
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from training.ranking import fit_ranking
 from training.reader import ReaderLosses
 from training.studio import Studio
 
-STEPS = {"screen": (3000, 7000, 9000), "verifier": (6000, 9000, 11000), "reader": (8000, 6500, 11000)}
+STEPS = {"screen": (3000, 7000), "verifier": (6000, 9000), "reader": (8000, 6500, 9000)}
 RATES = (1.0, 0.7, 0.5)
 
 
@@ -62,6 +63,10 @@ class Round:
         return model
 
     def _finder(self, photos: list[Photo]) -> None:
+        if self.earlier and self.number > len(STEPS["verifier"]):  # the reader trains for longer
+            for name in ("ranking.json", "screen.npz", "verifier.npz"):
+                shutil.copy(self.earlier / name, self.weights)
+            return
         taught = [photo for photo in photos if not photo.held_out]
         studio = Studio(photos, (130, 75), uses=5)
         fit_ranking(taught, self.weights)

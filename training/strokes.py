@@ -77,12 +77,14 @@ def invent_typeface(aspect: float, british: bool = False) -> dict[str, np.ndarra
         if random() < 0.6:
             chosen["B"], chosen["D"] = SKELETONS["B"][2], "0,0 1,0~ 1,1~ 0,1|.1,0 .1,1"
         chosen["1"] = chosen["I"] = SKELETONS["I"][0]
+    elif aspect >= 0.5 and chosen["1"] == SKELETONS["I"][0]:  # but for the British kind, a wide 1 has a flag
+        chosen["1"] = choice(SKELETONS["1"][1:])
     elif chosen["1"] == chosen["I"]:
         chosen["I"] = SKELETONS["I"][1]
     if random() < 0.05:
         chosen["0"] += "|.85,.15 .15,.85"
     wide = uniform(1, 1.25) if random() < 0.5 else 1
-    return {
+    glyphs = {
         character: _draw(
             skeleton.replace("m", str(waist)),
             aspect * (wide if character in "MW" else 1) * uniform(0.97, 1.03),
@@ -92,6 +94,7 @@ def invent_typeface(aspect: float, british: bool = False) -> dict[str, np.ndarra
         )
         for character, skeleton in chosen.items()
     }
+    return glyphs | {"I": glyphs["1"]} if british else glyphs
 
 
 def _draw(skeleton: str, aspect: float, stroke: float, radius: float, flat_ends: bool) -> np.ndarray:

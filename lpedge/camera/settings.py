@@ -77,7 +77,9 @@ class CameraSettings:
     def name(self) -> str:
         """The source, safe to log. Of a URL only the host is kept, as cameras take passwords in the path too."""
         if self.kind != "stream":
-            return self.source.rpartition("@")[2] if re.search(r":.*@", self.source) else self.source
+            # A stream typed without its scheme is taken for a file, and its password must not be quoted back.
+            shown = self.source.rpartition("@")[2] if re.search(r":.*@", self.source) else self.source
+            return re.sub(r"(?i)(pass|pwd|token|key|auth)(\w*)=.*", r"\1\2=...", shown)
         scheme, login, rest = _split_url(self.source)
         # An "@" left in the rest may or may not end a password, so what precedes it may not be a host.
         host = _HOST.match(rest) if login or "@" not in rest else None

@@ -59,4 +59,7 @@ def set_password(config: "Config", from_stdin: bool) -> None:
 
 def _require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("flask", "cheroot"))):
-        raise LpedgeError("The web page is not installed. Add it with `pip install 'lpedge[web]'`.")
+        raise LpedgeError(
+            "The web page is not installed. In lpedge's source folder, run `sudo make install WEB=yes` on a box, "
+            "or `pip install '.[web]'` elsewhere."
+        )

@@ -1,6 +1,7 @@
 """The default method: gradients propose, entropy ranks, two small networks reject, and the sampler refines."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,8 +19,12 @@ from lpedge.vision.refine import Refiner
 from lpedge.vision.screen import Screen
 from lpedge.vision.verify import Verifier
 
+Scored = list[tuple[float, Outline]]
+
 DEFAULT_BUDGET = 400
-_LEAST_GLANCE = 0.03  # of the screen, to earn a look from the verifier
+_BATCH = 16
+_CROWDED = 0.4  # of the first peak's rank: with a later one this high, more plates may follow the first
+_LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
 _LEAST_FURTHER_GLANCE = 0.25  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
 _FACE = (36, 12)  # the pixels that a plate's colour is judged on
@@ -30,7 +35,7 @@ _NARROWEST = 36  # pixels; nothing narrower can be read
 class Settings:
     """The two caps bound what the worst frame costs."""
 
-    peaks: int = setting(16, 1, 128)  # that the screen glances at: more find fainter plates
+    peaks: int = setting(64, 1, 128)  # the most that the screen glances at: more find fainter plates
     candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
     threshold: float = setting(0.6, 0, 1)  # the least score reported: lower finds more plates and more signs
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
@@ -45,32 +50,25 @@ class Locator:
         self._budget = DEFAULT_BUDGET if budget is None else budget
         ranking = fitted_ranking(weights)
         self._proposer = Proposer(ranking | {"entropy": round(ranking["entropy"] * settings.entropy_weight)})
-        self._screen = Screen(settings.peaks, weights)
+        self._screen = Screen(_BATCH, weights)
         self._verifier = Verifier(weights)
         self._refiner = Refiner(self._verifier.posterior_weights, seed)
 
     def locate(self, octaves: list[Image], colour: Image | None, profile: Profile) -> list[Plate]:
         frame = octaves[0]
         peaks = self._proposer.propose_in(octaves, profile)[: self._settings.peaks]
-        candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
-        profile.stage("screen", lambda: stage_pictures.outlines(frame, [guess for _, guess in candidates]))
-
         looked_at: list[Outline] = []
-        verified: list[Outline] = []
-        found: list[tuple[float, Outline]] = []
-        for glance, guess in candidates:
-            if len(looked_at) == self._settings.candidates or (found and glance < _LEAST_FURTHER_GLANCE):
+        found: Scored = []
+        # A plate is nearly always among the first few peaks. The rest are for frames crowded with others.
+        for first in range(0, len(peaks), _BATCH):
+            if len(looked_at) == self._settings.candidates or (found and peaks[first, 3] < _CROWDED * peaks[0, 3]):
                 break
-            if any(_part_of(guess, plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
-                continue
-            looked_at.append(guess)
-            score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
-            if score >= self._settings.threshold and abs(outline.along) >= _NARROWEST:
-                verified.append(guess)
-                found.append((score, outline))
-        profile.stage("verify", lambda: stage_pictures.outlines(frame, verified))
+            candidates = self._screen.candidates(octaves, peaks[first : first + _BATCH], _LEAST_GLANCE)
+            profile.stage("screen", partial(stage_pictures.outlines, frame, [guess for _, guess in candidates]))
+            self._verify(octaves, candidates, looked_at, found, profile)
+        profile.stage("verify", lambda: stage_pictures.outlines(frame, looked_at))
 
-        kept: list[tuple[float, Outline]] = []
+        kept: Scored = []
         for score, outline in sorted(found, key=lambda plate: -_prominence(*plate)):
             if not any(outline.meets(better) for _, better in kept):
                 kept.append((score, outline))
@@ -83,6 +81,20 @@ class Locator:
         ]
         profile.stage("colour")
         return plates
+
+    def _verify(
+        self, octaves: list[Image], candidates: Scored, looked_at: list[Outline], found: Scored, profile: Profile
+    ) -> None:
+        """Adds each candidate examined to `looked_at`, and those that prove to be plates, fitted, to `found`."""
+        for glance, guess in candidates:
+            if len(looked_at) == self._settings.candidates or (found and glance < _LEAST_FURTHER_GLANCE):
+                break
+            if any(_part_of(guess, plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
+                continue
+            looked_at.append(guess)
+            score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
+            if score >= self._settings.threshold and abs(outline.along) >= _NARROWEST:
+                found.append((score, outline))
 
     def examine(
         self, octaves: list[Image], guess: Outline, profile: Profile, least: float = 0

@@ -53,7 +53,7 @@ $(rig)/%/facts: | arm-tools
 	tests/rigs/arm/sysroot "$(@D)"
 
 # Files are compared by content, so only a kernel that really changed is compiled again.
-arm-source: install
+arm-source: develop
 	@scripts/apt-install rsync
 	@mkdir -p "$(rig)/source"
 	@rsync --recursive --perms --checksum --delete --exclude __pycache__ --exclude '*-aarch64-*.so' \

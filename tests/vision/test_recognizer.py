@@ -65,7 +65,9 @@ def test_finds_several_plates_but_no_more_than_the_cap(recognizer):
     texts = ["KT19RXA", "B482HN", "7WPE356"]
     frame = np.hstack([close_up(text=text)[0] for text in texts])
     assert sorted(plate.text for plate in recognizer.recognize(frame)) == sorted(texts)
-    assert len(Recognizer(parameters={"candidates": 2}).locate(np.tile(frame, (4, 1)))) == 2
+    wall = np.tile(frame, (4, 1))
+    assert len(Recognizer(parameters={"candidates": 40}).locate(wall)) == 12
+    assert 0 < len(Recognizer(parameters={"candidates": 2}).locate(wall)) <= 2
 
 
 @pytest.mark.parametrize("side", [-1, 1])

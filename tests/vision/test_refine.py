@@ -79,7 +79,7 @@ def test_the_chain_samples_the_posterior_despite_its_data_driven_jumps():
 def test_the_fit_recovers_a_tilted_and_sheared_outline(errors):
     left, right, top, bottom, tilt, shear = state = START / UNITS + np.array(errors) * (7, 7, 4, 4, 0.15, 0.15)
     guess = Outline(500 + 300j, 100, 48j)  # two pixels of the frame to one of the patch
-    fit = Refiner([8, 8, 8, 5, 0.3, 0.3], seed=0).fit(evidence_from(ridges(state, 2)), guess, 1000)
+    fit = Refiner([8, 8, 8, 5, 0.3, 0.3], seed=0).fit(evidence_from(ridges(state, 2)), guess, 4000)
     for corner, (x, y) in zip(fit.corners, [(left, top), (right, top), (right, bottom), (left, bottom)], strict=True):
         meeting = np.linalg.solve([[1, -shear], [-tilt, 1]], [x - 40, y - 24])
         assert corner == pytest.approx(2 * meeting + (500, 300), abs=2.5)

@@ -65,4 +65,4 @@ def test_a_taken_port_or_a_bad_certificate_is_named(box):
 
 def test_without_the_extra_the_command_says_what_to_install(box, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    assert "lpedge[web]" in CliRunner().invoke(main, ["web", "--config", str(box.path)]).output
+    assert "pip install '.[web]'" in CliRunner().invoke(main, ["web", "--config", str(box.path)]).output
