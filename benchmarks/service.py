@@ -1,6 +1,6 @@
 """Measures the whole service, in a process of its own, with the real recognizer and a relay board on a pty.
 
-python -m benchmarks.service [latency] [viewers] [idle] [start] [soak]
+python -m benchmarks.service [latency] [bend] [viewers] [idle] [start] [soak]
 """
 
 import contextlib
@@ -23,7 +23,8 @@ import click
 
 from lpedge.camera import Source
 from lpedge.camera.playback import Playback
-from lpedge.camera.simulated import SimulatedLane, arrives, in_turn, passes
+from lpedge.camera.simulated import STOP_LINE, Passage, SimulatedLane, Waypoint, arrives, in_turn
+from lpedge.camera.simulated.script import FAR, PAST
 from lpedge.errors import LpedgeError
 from lpedge.lane import Thresholds
 from lpedge.plate_text import comparable
@@ -52,10 +53,16 @@ def plate_number(index: int) -> str:
     return f"{pick[0]}{pick[1]}{index % 89 + 10} {''.join(pick[2:])}"
 
 
-def traffic(vehicles: int) -> SimulatedLane:
-    """Listed cars at night. Half brake to the stop line, and half drive through at 22 km/h."""
-    kinds = itertools.cycle([lambda plate: arrives(plate, wait=0), lambda plate: passes(plate, speed=6)])
-    return SimulatedLane(in_turn((next(kinds)(plate_number(index)) for index in range(vehicles)), gap=0.3), fps=FPS)
+def traffic(vehicles: int, bend: bool = False) -> SimulatedLane:
+    """Listed cars at night. Half brake to the stop line, and half drive through at 22 km/h.
+
+    They come into view 10 m away and head for the gate or, round the `bend`, first drive across the picture.
+    """
+    start = FAR if bend else 10
+    braking = (Waypoint(0, start), Waypoint(3, STOP_LINE, stopped=True), Waypoint(5.5, PAST))
+    routes = itertools.cycle([braking, (Waypoint(0, start), Waypoint((start - PAST) / 6, PAST))])
+    script = (Passage(plate_number(index), next(routes)) for index in range(vehicles))
+    return SimulatedLane(in_turn(script, gap=0.3), fps=FPS)
 
 
 @dataclass
@@ -93,7 +100,7 @@ class Drive:
     frames_ms: list[float] = field(default_factory=list)  # from exposure to outcome, for each frame with a plate
 
 
-def drive(path: Path, vehicles: int) -> Drive:
+def drive(path: Path, vehicles: int, bend: bool = False) -> Drive:
     seen = Drive()
 
     def watch(step: Step) -> None:
@@ -101,7 +108,7 @@ def drive(path: Path, vehicles: int) -> Drive:
         if step.plates:
             seen.frames_ms.append(1000 * (time.monotonic() - step.frame.exposed_at))
 
-    serve(path, traffic(vehicles).play(), watch)
+    serve(path, traffic(vehicles, bend).play(), watch)
     return seen
 
 
@@ -124,18 +131,18 @@ def view(client: Client, done: threading.Event) -> None:
             client.frame()
 
 
-def latency(vehicles: int, viewers: int = 0) -> None:
+def latency(vehicles: int, viewers: int = 0, bend: bool = False) -> None:
     done = threading.Event()
     with site() as place, elsewhere() as pool:
         for _ in range(viewers):
             threading.Thread(target=view, args=(place.client, done), daemon=True).start()
-        seen = pool.submit(drive, place.path, vehicles).result()
+        seen = pool.submit(drive, place.path, vehicles, bend).result()
         done.set()
     arrivals = [at for at, data in place.relay.chunks if LCUS_ON in data]
     click.echo(f"{viewers} viewers: {len(arrivals)} pulses for {vehicles} listed vehicles")
     if not arrivals:
         return
-    lane, recognize = traffic(vehicles), make_recognizer(VisionSettings()).recognize
+    lane, recognize = traffic(vehicles, bend), make_recognizer(VisionSettings()).recognize
     to_byte, from_readable = [], []
     for (number, exposed_at), arrived_at in zip(seen.openings, arrivals, strict=True):
         index = max(index for index, passage in enumerate(lane.script) if passage.start <= number / FPS)
@@ -262,14 +269,15 @@ def soak(frames: int) -> None:
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("parts", nargs=-1, type=click.Choice(["latency", "viewers", "idle", "start", "soak"]))
-@click.option("--vehicles", default=100, help="For latency and viewers; each takes 5 s.")
+@click.argument("parts", nargs=-1, type=click.Choice(["latency", "bend", "viewers", "idle", "start", "soak"]))
+@click.option("--vehicles", default=100, help="For latency, bend and viewers; each takes 5 s.")
 @click.option("--seconds", default=30.0, help="For idle CPU and for peak memory.")
 @click.option("--frames", default=500_000, help="For the soak.")
 def main(parts: tuple[str, ...], vehicles: int, seconds: float, frames: int) -> None:
     """All at 1280x720 and 30 frames a second. Times are in milliseconds, and targets in brackets."""
     measures = {
         "latency": lambda: latency(vehicles),
+        "bend": lambda: latency(vehicles, bend=True),
         "viewers": lambda: latency(vehicles, VIEWERS),
         "idle": lambda: idle(seconds),
         "start": lambda: start(5, seconds),

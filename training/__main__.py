@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lpedge.vision.network import WEIGHTS
-from training.rounds import RATES, Round
+from training.rounds import ROUNDS, Round
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -21,7 +21,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--share", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales the number of steps.")
 def main(data: Path, fonts: Path | None, work: Path, out: Path, share: float) -> None:
     """Rebuild lpedge's weights from training photos and rendered plates."""
-    for number in range(1, len(RATES) + 1):
+    for number in range(1, ROUNDS + 1):
         latest = Round(number, data, fonts or data.resolve().parent / "fonts", work, share)
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
             list(pool.map(latest.run, ["finder", "reader"]))

@@ -1,7 +1,6 @@
 """The rounds of training. Each starts from the last one's weights, and uses them to prepare better data."""
 
 import random
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +17,9 @@ from training.ranking import fit_ranking
 from training.reader import ReaderLosses
 from training.studio import Studio
 
-STEPS = {"screen": (3000, 7000), "verifier": (6000, 9000), "reader": (8000, 6500, 9000)}
-RATES = (1.0, 0.7, 0.5)
+STEPS = {"screen": (3000, 7000, 2500), "verifier": (6000, 9000, 5500), "reader": (8000, 6500, 9000)}
+RATES = {"screen": (1.0, 0.7, 0.2), "verifier": (1.0, 0.7, 0.3), "reader": (1.0, 0.7, 0.5)}
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,11 @@ class Round:
         if self.earlier:
             load(model, self.earlier / f"{name}.pt")
         steps = max(2, round(STEPS[name][self.number - 1] * self.share))
-        descend(model, losses, steps, self.weights / f"{name}.pt", RATES[self.number - 1])
+        descend(model, losses, steps, self.weights / f"{name}.pt", RATES[name][self.number - 1])
         networks.export(model, self.weights / f"{name}.npz", fitted)
         return model
 
     def _finder(self, photos: list[Photo]) -> None:
-        if self.earlier and self.number > len(STEPS["verifier"]):  # the reader trains for longer
-            for name in ("ranking.json", "screen.npz", "verifier.npz"):
-                shutil.copy(self.earlier / name, self.weights)
-            return
         taught = [photo for photo in photos if not photo.held_out]
         studio = Studio(photos, (130, 75), uses=5)
         fit_ranking(taught, self.weights)

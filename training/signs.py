@@ -12,7 +12,7 @@ from training.photos import Subject, box_corners
 
 
 def any_decoy(mounter: Mounter, margin: tuple[int, int]) -> Subject:
-    return choices([_sign, _lettering, _lattice, _panes, _murk], [4, 4, 2.5, 1.5, 0.7])[0](mounter, margin)
+    return choices([_sign, _lettering, _lattice, _grille, _panes, _murk], [4, 4, 2, 2, 1.2, 0.6])[0](mounter, margin)
 
 
 def _text_block(face: Face, lines: int) -> None:
@@ -68,6 +68,23 @@ def _lattice(mounter: Mounter, margin: tuple[int, int]) -> Subject:
     lattice = mounter.mount(face, margin, on_car=random() < 0.3, board=random() < 0.6)
     lattice.corners = box_corners((margin[0], margin[1], min(face.width, 190), min(face.height, uniform(40, 100))))
     return lattice
+
+
+def _grille(mounter: Mounter, margin: tuple[int, int]) -> Subject:
+    """Even bars and a badge, framed like a plate and where a plate could be."""
+    face = Face(190, randint(40, 90), dark=random() < 0.8)
+    bars, thickness, tone = randint(6, 26), randint(1, 5), randint(60, 255)
+    for x in np.linspace(0, face.width, bars + 2)[1:-1].round().astype(int).tolist():
+        cv2.line(face.ink, (x, 4), (x, face.height - 5), tone, thickness)
+    if random() < 0.75:
+        centre, radius = (face.width // 2, face.height // 2), round(face.height * uniform(0.2, 0.42))
+        cv2.circle(face.ink, centre, radius, 0, -1)
+        if random() < 0.5:
+            cv2.circle(face.ink, centre, radius, randint(tone, 255), randint(2, 5))
+        else:
+            face.stamp(emblem(), 0.5 - radius / face.width, 0.2, 0.5 + radius / face.width, 0.8)
+    face.border(0.5)
+    return mounter.mount(face, margin)
 
 
 def _panes(mounter: Mounter, margin: tuple[int, int]) -> Subject:

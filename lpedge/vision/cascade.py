@@ -27,6 +27,7 @@ _CROWDED = 0.4  # of the first peak's rank: with a later one this high, more pla
 _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
 _LEAST_FURTHER_GLANCE = 0.25  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
+_BEYOND_DOUBT = 0.97
 _FACE = (36, 12)  # the pixels that a plate's colour is judged on
 _NARROWEST = 36  # pixels; nothing narrower can be read
 
@@ -69,9 +70,10 @@ class Locator:
         profile.stage("verify", lambda: stage_pictures.outlines(frame, looked_at))
 
         kept: Scored = []
-        for score, outline in sorted(found, key=lambda plate: -_prominence(*plate)):
+        for score, outline in sorted(found, key=lambda plate: -plate[0]):
             if not any(outline.meets(better) for _, better in kept):
                 kept.append((score, outline))
+        kept.sort(key=lambda plate: -_prominence(*plate))
         profile.stage("refine", lambda: stage_pictures.outlines(frame, [outline for _, outline in kept]))
 
         picture = frame if colour is None else colour
@@ -89,7 +91,7 @@ class Locator:
         for glance, guess in candidates:
             if len(looked_at) == self._settings.candidates or (found and glance < _LEAST_FURTHER_GLANCE):
                 break
-            if any(_part_of(guess, plate) for _, plate in found) or any(map(guess.resembles, looked_at)):
+            if any(_settled_by(guess, *plate) for plate in found) or any(map(guess.resembles, looked_at)):
                 continue
             looked_at.append(guess)
             score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
@@ -112,14 +114,16 @@ class Locator:
         return probability(0.35 * logits[0] + 0.65 * logits[1]), outline
 
 
-def _part_of(guess: Outline, plate: Outline) -> bool:
-    """A much larger guess is worth a look: what was found may be only the small print on it."""
+def _settled_by(guess: Outline, score: float, plate: Outline) -> bool:
+    """Another guess at the same place is worth a look if the fit is in doubt, or may be only the small print on it."""
+    if score < _BEYOND_DOUBT:
+        return plate.resembles(guess)
     return guess.meets(plate) and abs(guess.along) < 1.8 * abs(plate.along)
 
 
 def _prominence(score: float, outline: Outline) -> float:
     """Of two plates that are both beyond doubt, the nearer comes first."""
-    return min(score, 0.97) ** 4 * abs(outline.along)
+    return min(score, _BEYOND_DOUBT) ** 12 * abs(outline.along)
 
 
 def _face(picture: Image, outline: Outline) -> Image:

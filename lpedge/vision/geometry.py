@@ -56,4 +56,5 @@ class Outline(NamedTuple):
     def resembles(self, other: Outline) -> bool:
         """So nearly the same place and size that a look at one tells about the other."""
         across, down = self.place_of(other.centre)
-        return abs(across) < 0.15 and abs(down) < 0.25 and 0.8 < abs(other.along) / abs(self.along) < 1.25
+        wider, taller = abs(other.along) / abs(self.along), abs(other.down) / abs(self.down)
+        return abs(across) < 0.15 and abs(down) < 0.25 and 0.8 < wider < 1.25 and 0.67 < taller < 1.5

@@ -57,3 +57,8 @@ def test_a_bad_url_is_refused_without_its_password(source):
 def test_a_bad_value_is_refused_by_its_key(key, value):
     with pytest.raises(LpedgeError, match=f"camera.{key} is"):
         CameraSettings(**{key: value})
+
+
+def test_a_stream_typed_without_its_scheme_keeps_its_password_to_itself():
+    settings = CameraSettings("camera.example/user=admin&password=secret&channel=1")
+    assert settings.name == "camera.example/user=admin&password=..."
