@@ -45,6 +45,9 @@ def fit_posterior(studio: Studio, weights: Path) -> list[float]:
 
 def fit_temperature(held_out: list[Subject], weights: Path) -> float:
     """The temperature at which confidence best foretells a right read of real cars that training never saw."""
+    if not held_out:
+        print("The reader reads no held-out car, so its confidence is not calibrated: train for longer")
+        return 1.0
     reader = Reader(weights=weights)
     cases = [(*view(subject), subject.rows[0]) for subject in held_out for _ in range(8)]
     alike = str.maketrans("OI", "01")  # which the labels only guess at
