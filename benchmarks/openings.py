@@ -30,6 +30,7 @@ from tests.outputs.cable import LCUS_ON, Cable
 
 FPS = 10
 CHARACTERS = string.digits + string.ascii_uppercase
+LOOK_ALIKES = dict(zip("0DQ1I2Z5S6G8BEFMNUV", "D00I1Z2S5G6B8FENMVU", strict=True))
 PATTERNS = ["LLDD LLL", "L DDD LLL", "LLL DDDD", "DLLLDDD", "LL DDDD L", "DDDD LLL", "LL DDD LL", "LLL DDD"]
 
 
@@ -100,9 +101,13 @@ def _vehicles(count: int, rng: random.Random) -> tuple[list[str], list[str]]:
         " ": lambda: " ",
     }
     plates = ["".join(pick[symbol]() for symbol in rng.choice(PATTERNS)) for _ in range(count)]
-    listed = [comparable(plate) for plate in plates[::2]]
-    # All of a stranger's neighbours are listed, so any misread of one character would let it in.
-    return plates, listed + [other for plate in plates[1::2] for other in neighbours(comparable(plate))]
+    listed = [comparable(plate) for plate in plates]
+    for index in range(1, count, 2):
+        text = listed[index]
+        at = rng.randrange(len(text))
+        other = LOOK_ALIKES.get(text[at]) or rng.choice([c for c in CHARACTERS if comparable(c) != text[at]])
+        listed[index] = text[:at] + other + text[at + 1 :]
+    return plates, listed
 
 
 @main.command()
@@ -124,7 +129,13 @@ def simulated(passages: int, seed: int) -> None:
             grants = sum(event.decision == "granted" for event in own)
             kind = "strangers" if index % 2 else "listed"
             counts.update({kind: 1, f"{kind} admitted": int(grants > 0), "double pulses": int(grants > 1)})
-            if grants != (kind == "listed"):
+            # Such a vehicle would have got in as someone else, had the list held just that text.
+            misread = any(
+                event.reason in ("listed", "not_listed") and comparable(event.plate) != comparable(passage.text)
+                for event in own
+            )
+            counts["misread with certainty"] += misread
+            if misread or grants != (kind == "listed"):
                 said = [(event.plate, event.reason, round(event.confidence, 2)) for event in own]
                 click.echo(f"  {kind} {passage.text}, dirt {passage.dirt:.1f}, night {lane.night}: {said}")
     click.echo(", ".join(f"{name}: {count}" for name, count in counts.items()))

@@ -7,7 +7,7 @@ stray misreads, and the pooled confidence is that of a typical agreeing frame, h
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from statistics import median, mode
+from statistics import fmean, median, mode
 from typing import NamedTuple
 
 from lpedge.lane.settings import Thresholds
@@ -19,6 +19,7 @@ _VOTING_TIME = 3.0
 _FEWEST_KEPT, _MOST_KEPT = 16, 60
 _CONFIDENCE_TIME = 1.0
 _MOST_AGREED = 8
+_BLUR_POWER = 4  # at three quarters of the sharp width, doubt counts about three times
 
 
 class _Vote(NamedTuple):
@@ -43,6 +44,7 @@ class Readings:
         if not plate.text or not plate.confidence:
             return
         weakest = min(plate.character_confidences, default=plate.confidence)
+        weakest **= max(1.0, limits.sharp_width / max(plate.box[2], 1.0)) ** _BLUR_POWER
         weight = min(1.0, plate.confidence / limits.confidence) ** 2  # blurred guesses from afar count for little
         self._votes.append(_Vote(time, comparable(plate.text), plate.text, plate.confidence, weakest, weight))
         while len(self._votes) > _FEWEST_KEPT and time - self._votes[0].time > _VOTING_TIME:
@@ -68,6 +70,8 @@ class Readings:
             and support >= limits.share * total
             and self.confidence >= max(limits.confidence, rival - limits.better_read_margin)
             and median(vote.weakest for vote in recent) >= limits.weakest_character
+            # A misread's confidence swings with the sensor's noise, and the median would overlook the dips.
+            and fmean(vote.weakest for vote in recent) >= limits.weakest_on_average
         )
         if self.certain and (self.key in self.agreed or len(self.agreed) < _MOST_AGREED):
             self.agreed[self.key] = max(self.confidence, self.agreed.get(self.key, 0.0))

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from lpedge.lane import Thresholds
 from lpedge.store import Entry
 from tests.lane.scene import NEIGHBOUR, RESIDENT, Car, Gate, between, drive_up, plate_at
 
@@ -109,3 +110,14 @@ def test_o_and_zero_vote_and_match_as_one_but_the_plate_goes_out_as_read():
 def test_a_dark_two_row_plate_is_treated_like_any_other():
     car = Car(distance=drive_up(far=7, near=3), across=0.5, width=0.2, distort=lambda time: (1, 3.5))
     assert Gate(RESIDENT).run(4, car).opened == [RESIDENT]
+
+
+def test_a_confidence_that_swings_opens_nothing():
+    swinging = Car(confidence=lambda time: 0.5 if round(time * 30) % 3 == 0 else 0.95)
+    assert Gate(RESIDENT, fps=30).run(6, swinging).opened == []
+
+
+@pytest.mark.parametrize(("sharp_width", "opened"), [(1, [RESIDENT]), (5000, [])])
+def test_doubt_counts_for_more_on_a_narrow_plate(sharp_width, opened):
+    gate = Gate(RESIDENT, thresholds=Thresholds(sharp_width=sharp_width))
+    assert gate.run(6, Car(confidence=0.95, weakest=0.95)).opened == opened
