@@ -52,7 +52,8 @@ def fit_temperature(held_out: list[Subject], weights: Path) -> float:
     cases = [(*view(subject), subject.rows[0]) for subject in held_out for _ in range(8)]
     alike = str.maketrans("OI", "01")  # which the labels only guess at
     trials = {}
-    for temperature in np.arange(0.7, 1.7, 0.1).round(1).tolist():
+    # Never below 1: plates unlike these would be misread with more confidence, and that opens gates.
+    for temperature in np.arange(1.0, 1.7, 0.1).round(1).tolist():
         reader.temperature = temperature
         readings = [reader.read(octaves_of(image), outline) for image, outline, _ in cases]
         right = np.array(
