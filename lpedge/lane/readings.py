@@ -69,9 +69,8 @@ class Readings:
             round(support - (total - support)) >= (limits.votes_in_a_burst if in_a_burst else limits.votes)
             and support >= limits.share * total
             and self.confidence >= max(limits.confidence, rival - limits.better_read_margin)
-            and median(vote.weakest for vote in recent) >= limits.weakest_character
-            # A misread's confidence swings with the sensor's noise, and the median would overlook the dips.
-            and fmean(vote.weakest for vote in recent) >= limits.weakest_on_average
+            # A misread's confidence swings with the sensor's noise, and a median would overlook the dips.
+            and fmean(vote.weakest for vote in recent) >= limits.weakest_character
         )
         if self.certain and (self.key in self.agreed or len(self.agreed) < _MOST_AGREED):
             self.agreed[self.key] = max(self.confidence, self.agreed.get(self.key, 0.0))

@@ -19,8 +19,7 @@ class Thresholds:
 
     # Readings. Raising any of these admits fewer strangers and strands more residents.
     confidence: float = 0.80  # that the agreeing readings must typically have; it never grows with their number
-    weakest_character: float = 0.90  # likewise, for their least certain character
-    weakest_on_average: float = 0.87
+    weakest_character: float = 0.87  # that their least certain character must have on average
     sharp_width: float = 80.0  # pixels; on a narrower plate 8 and B blur into one, and doubt counts for more
     score: float = 0.50  # of the detector; below it a track is no plate: it opens nothing and holds nobody back
     legible: float = 0.20  # below this confidence, lettering that comes with a read plate is not even logged
