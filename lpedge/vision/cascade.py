@@ -36,7 +36,7 @@ _NARROWEST = 36  # pixels; nothing narrower can be read
 class Settings:
     """The two caps bound what the worst frame costs."""
 
-    peaks: int = setting(64, 1, 128)  # the most that the screen glances at: more find fainter plates
+    peaks: int = setting(128, 1, 128)  # the most that the screen glances at: more find fainter plates
     candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
     threshold: float = setting(0.6, 0, 1)  # the least score reported: lower finds more plates and more signs
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
