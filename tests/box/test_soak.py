@@ -15,7 +15,7 @@ def test_passages_leave_no_object_and_no_descriptor_behind(box):
     samples = []
 
     def vehicles():
-        for _ in range(5):
+        for _ in range(8):
             yield from [tags.STRANGER] * 100
             logged = 100 * (len(samples) + 1) - 1  # the last may not have ended
             wait_until(lambda n=logged: len(list(EventLog(box.state_dir).records(Query(kind="passage")))) >= n)
@@ -24,9 +24,7 @@ def test_passages_leave_no_object_and_no_descriptor_behind(box):
 
     rush = tags.Rush(tags.passages(vehicles(), time.monotonic()))
     Service(load_config(box.path), recognizer=tags.TagRecognizer(), source=rush, paced=False).run()
-    # A sample may catch a record on its way to the log, so the lesser of two is what stays.
-    (objects, descriptors), (objects_later, descriptors_later) = (
-        map(min, zip(*pair, strict=True)) for pair in (samples[1:3], samples[3:])
-    )
-    assert objects_later - objects < 100  # fewer than one for every two passages
+    (objects, descriptors), (objects_later, descriptors_later) = samples[1], samples[-1]
+    # Fewer than one for every two passages. The count itself swings by 200: sqlite3 forgets dead cursors in batches.
+    assert objects_later - objects < 300
     assert descriptors_later - descriptors <= 4  # the log and the list may each be open just then
