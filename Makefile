@@ -33,8 +33,9 @@ develop: $(VENV)/.kernels
 demo: develop
 	$(BIN)/lpedge demo $(ARGS)
 
+# A test that hangs fails, and shows where.
 test: lint $(VENV)/.mosquitto
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --timeout=180 $(ARGS)
 
 test-package: develop $(VENV)/.extra-dev
 	tests/packaging/check-installs

@@ -53,8 +53,7 @@ class Broker:
     def stop(self):
         if self._process:
             self.thaw()
-            self._process.terminate()
-            self._process.wait()
+            wait_until(self._has_stopped)
             self._process = None
 
     def freeze(self):
@@ -69,6 +68,11 @@ class Broker:
         """A Subscriber that is closed with the broker."""
         self._subscribers.append(Subscriber(self.port, topic, **options))
         return self._subscribers[-1]
+
+    def _has_stopped(self):
+        # mosquitto forgets a SIGTERM that comes between its listening and its main loop, so it is told again.
+        self._process.terminate()
+        return self._process.poll() is not None
 
     def _listening(self):
         assert self._process.poll() is None, "mosquitto did not start"
