@@ -5,7 +5,7 @@ import json
 import os
 import pwd
 import time
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,13 +55,24 @@ def off(config_path: Path) -> None:
 
 
 @command.command()
-@config_option
+@config_path_option
 @click.option("--json", "as_json", is_flag=True, help="Everything, as one JSON object.")
-def status(config: "Config", as_json: bool) -> None:
+def status(config_path: Path, as_json: bool) -> None:
     """Whether the gate is armed, and what is wrong. The exit status is 1 if the box is not healthy."""
     from lpedge.service.client import Client
+    from lpedge.service.config import load_config
+    from lpedge.service.document import ConfigError, read_document, state_dir_of
 
-    state = Client(config.state_dir).status()
+    zone = None
+    try:
+        config = load_config(config_path)
+        state, zone = Client(config.state_dir).status(), config.access.timezone
+    except ConfigError as mistake:  # the service runs on with its old settings, and that is when people ask
+        try:
+            state = Client(state_dir_of(config_path, read_document(config_path))).status()
+        except LpedgeError:
+            raise mistake from None
+        state["problems"]["file"], state["healthy"] = str(mistake), False
     if as_json:
         click.echo(json.dumps(state))
     else:
@@ -70,7 +81,7 @@ def status(config: "Config", as_json: bool) -> None:
             ("gate", f"armed, mode {state['mode']}" if state["armed"] else f"not armed: {state['why_not_armed']}"),
             ("camera", f"{camera['name']}: {camera['frames']} frames, {camera['dropped']} dropped"),
             *(("output", f"{o['name']}: {'connected' if o['connected'] else 'down'}") for o in state["outputs"]),
-            ("clock", f"{_local(state['clock']['time'], config)} ({state['clock']['source']})"),
+            ("clock", f"{_local(state['clock']['time'], zone)} ({state['clock']['source']})"),
             *(("PROBLEM", f"{part}: {text}") for part, text in state["problems"].items()),
             *(("alarm", f"{part}: {text}") for part, text in state["alarms"].items()),
             *(("warning", f"{part}: {text}") for part, text in state["warnings"].items()),
@@ -101,11 +112,11 @@ def set_clock(config: "Config", when: datetime | None) -> None:
 
     seconds = when.replace(tzinfo=config.access.timezone).timestamp() if when else time.time()
     Client(config.state_dir).set_clock(_origin(), seconds)
-    click.echo(f"The service's time is now {_local(seconds, config)}.")
+    click.echo(f"The service's time is now {_local(seconds, config.access.timezone)}.")
 
 
-def _local(seconds: float, config: "Config") -> str:
-    return f"{datetime.fromtimestamp(seconds, config.access.timezone):%Y-%m-%d %H:%M:%S %Z}"
+def _local(seconds: float, zone: tzinfo | None) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC).astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _origin() -> str:

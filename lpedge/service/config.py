@@ -12,7 +12,7 @@ from lpedge.camera import CameraSettings
 from lpedge.errors import LpedgeError
 from lpedge.lane import WHOLE_FRAME, LaneSettings
 from lpedge.outputs import MqttSettings, SerialSettings, check_ports
-from lpedge.service.document import DEFAULT_PATH, DEFAULT_STATE_DIR, ConfigError, beside, read_document
+from lpedge.service.document import DEFAULT_PATH, ConfigError, beside, read_document, state_dir_of
 from lpedge.service.schema import check_document
 from lpedge.store import Retention
 
@@ -22,6 +22,11 @@ class VisionSettings:
     method: str = "cascade"
     budget: int | None = None  # None: the method's own
     formats: tuple[str, ...] = ()
+    narrowest: int | None = None  # pixels; None: any plate that can be read
+
+    def __post_init__(self) -> None:
+        if self.narrowest and self.method != "cascade":
+            raise LpedgeError(f'[vision] narrowest = {self.narrowest}: only method = "cascade" has it; remove it')
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +105,7 @@ def make_config(document: Mapping[str, Any], path: Path = DEFAULT_PATH) -> Confi
     serial = tuple(SerialSettings(**table) for table in tables.get("serial", ()))
     check_ports(serial)
     return Config(
-        state_dir=beside(path, tables.get("state_dir", DEFAULT_STATE_DIR)),
+        state_dir=state_dir_of(path, tables),
         camera=camera,
         lane=_lane(tables, camera, serial),
         vision=VisionSettings(**tables.get("vision", {})),

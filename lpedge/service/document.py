@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ def read_document(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: {_explain(str(error), text)}") from None
     except (RecursionError, ValueError):
         raise ConfigError(f"{path}: a value is nested too deeply or has too many digits") from None
+
+
+def state_dir_of(config_path: Path, document: Mapping[str, Any]) -> Path:
+    """Whatever else is wrong with the file."""
+    return beside(config_path, str(document.get("state_dir", DEFAULT_STATE_DIR)))
 
 
 def beside(config_path: Path, written: str) -> Path:

@@ -10,7 +10,7 @@ from typing import Any
 
 from lpedge.errors import LpedgeError
 from lpedge.outputs import SerialSettings, send_off
-from lpedge.service.document import DEFAULT_STATE_DIR, ConfigError, beside, read_document
+from lpedge.service.document import DEFAULT_STATE_DIR, ConfigError, read_document, state_dir_of
 from lpedge.service.files import save_json
 
 FILE_NAME = "ports.json"
@@ -32,7 +32,7 @@ def switch_off(config_path: Path) -> list[str]:
     except ConfigError as error:
         problems.append(str(error))
         document = {"state_dir": os.environ.get("STATE_DIRECTORY", DEFAULT_STATE_DIR)}
-    state_dir = beside(config_path, str(document.get("state_dir", DEFAULT_STATE_DIR)))
+    state_dir = state_dir_of(config_path, document)
     ports: dict[str, SerialSettings] = {}
     for table in (*_remembered(state_dir), *_as_list(document.get("serial", []))):
         try:

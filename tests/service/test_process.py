@@ -168,6 +168,10 @@ def test_gate_status_set_clock_and_reload(box):
         box.configure()
         assert invoke(box, "gate", "reload").exit_code == 0
         assert "armed, mode list" in invoke(box, "gate", "status").output
+        box.configure(lane={"zoen": "all"})
+        broken = invoke(box, "gate", "status")
+        assert broken.exit_code == 1 and "armed, mode list" in broken.output and "zoen" in broken.output
+        box.configure()
         box.relay.unplug()
         box.wait_for_problem("output relay")
         assert invoke(box, "gate", "status").exit_code == 1
