@@ -12,6 +12,7 @@ from training.finder import first_guess, octaves_of
 from training.optics import photograph
 from training.photos import Subject
 from training.reader import view
+from training.real import ALIKE
 from training.studio import Studio, log_uniform, outline_of
 
 FIRST_POSTERIOR = (8.0, 8.0, 8.0, 5.0, 0.3, 0.3)
@@ -50,14 +51,13 @@ def fit_temperature(held_out: list[Subject], weights: Path) -> float:
         return 1.0
     reader = Reader(weights=weights)
     cases = [(*view(subject), subject.rows[0]) for subject in held_out for _ in range(8)]
-    alike = str.maketrans("OI", "01")  # which the labels only guess at
     trials = {}
     # Never below 1: plates unlike these would be misread with more confidence, and that opens gates.
     for temperature in np.arange(1.0, 1.7, 0.1).round(1).tolist():
         reader.temperature = temperature
         readings = [reader.read(octaves_of(image), outline) for image, outline, _ in cases]
         right = np.array(
-            [r.text.translate(alike) == c[2].translate(alike) for r, c in zip(readings, cases, strict=True)]
+            [r.text.translate(ALIKE) == c[2].translate(ALIKE) for r, c in zip(readings, cases, strict=True)]
         )
         confidence = np.array([reading.confidence for reading in readings])
         trials[temperature] = (float(np.mean((confidence - right) ** 2)), confidence, right)

@@ -157,6 +157,9 @@ def _scenery(face: Face) -> None:
         below = np.linspace(0, 1, face.height)[:, None] > skyline
         picture = picture * 0.4 + 1.2 * (below if random() < 0.6 else ~below)
     face.ink[:] = np.clip(picture * uniform(10, 75), 0, 140)
+    if random() < 0.3:
+        reach = uniform(0.1, 0.22)
+        face.stamp(emblem(), 0.5 - reach, uniform(0.15, 0.35), 0.5 + reach, uniform(0.7, 0.9), uniform(0.15, 0.45))
 
 
 def north_american() -> Face:
@@ -169,7 +172,7 @@ def north_american() -> Face:
     text = _usual_or_free(
         "DLLLDDD,DLLLDDD,DLLLDDD,LLL DDDD,LLL-DDDD,LLL*DDDD,LLL DDD,LLL*DDD,LLL-DDD,DDD LLL,DDD*LLL,DDD-LLL,LLD LDL,"
         "LLD*LDL,LLD:LDL,LLD*LDDD,DDL DLL,DLL DDD,DDDDDLD,LDD-LLL,DLLDDDD,LL DDDDD,DDD DDDD,DDDDDD,LLLL*DDD,LLDDDD,"
-        "DDD LLD,LDDDDDD,DDLDDDL,AAA AAA,AAA*AAA,AAAAAAA,:DDDDDL,DDDD:LL",
+        "LLD*LDL,LLD*LDL,DL LDDDD,DDD LLD,LDDDDDD,DDLDDDL,AAA AAA,AAA*AAA,AAAAAAA,:DDDDDL,DDDD:LL",
         longest=7,
     )
     if len(text) < 8 and random() < 0.22:
@@ -204,6 +207,7 @@ def californian() -> Face:
     face.caption(uniform(0.07, 0.16), top + uniform(-0.06, 0.03), uniform(0.22, 0.3), uniform(0.4, 1), 1)
     for x in (0.05, 0.81):
         _sticker(face, x, uniform(0.1, 0.16))
+    face.bolts((0.1, uniform(0.86, 0.91))[: randint(1, 2)], uniform(0.19, 0.23))  # the lower pair touch characters
     if random() < 0.65:
         _dealer_frame(face, top, bottom)
     else:

@@ -117,6 +117,8 @@ def _emblem(_number: int) -> np.ndarray:
     kind = random()
     if kind < 0.08:
         cv2.circle(shape, (24, 24), 20, 255, 4)
+    elif kind < 0.17:  # a sticker
+        shape[:] = 255
     elif kind < 0.3:
         cv2.circle(shape, (24, 24), 22, 255, -1)
     elif kind < 0.55:

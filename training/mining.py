@@ -11,7 +11,7 @@ from lpedge.vision import cascade, screen
 from lpedge.vision._kernels.patches import cut_around
 from lpedge.vision.geometry import Outline
 from lpedge.vision.profile import Profile
-from lpedge.vision.propose import Proposer, fitted_ranking
+from lpedge.vision.propose import Peak, Proposer, fitted_ranking
 from lpedge.vision.read import Reader
 from training.finder import octaves_of
 from training.photos import Photo
@@ -29,7 +29,7 @@ class Judge:
 
     def hardness(self, octaves: list[np.ndarray], outline: Outline) -> float | None:
         """How much it looks like a plate, or None if it most likely is one that the labels left out."""
-        score, fit = self._locator.examine(octaves, outline, Profile(), 0.05)
+        score, fit, _, _ = self._locator.examine(octaves, outline, Profile(), 0.05)
         if score > 0.3:
             reading = self._reader.read(octaves, fit)
             has_digits = sum(character.isdigit() and character not in "01" for character in reading.text) >= 2
@@ -40,7 +40,7 @@ class Judge:
 
 def _scenes(
     photos: list[Photo], weights: Path, scales: int
-) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[Outline]]]:
+) -> Iterator[tuple[list[np.ndarray], list[Peak], list[Outline]]]:
     """Each photo at several sizes: its octaves, its peaks and its labelled plates."""
     proposer = Proposer(fitted_ranking(weights))
     for photo in photos:
@@ -53,7 +53,7 @@ def _scenes(
                 image = cv2.add(image, grain, dtype=cv2.CV_8U)
             octaves = octaves_of(image)
             plates = [Outline.of_box(tuple((box * scale).tolist())) for box in photo.boxes if box[2:].min() > 0]
-            yield octaves, proposer.propose_in(octaves, Profile())[:_PEAKS], plates
+            yield octaves, proposer.propose(octaves, Profile())[:_PEAKS], plates
 
 
 def _clear_of(plates: list[Outline], x: int, y: int, octave: int) -> bool:
@@ -70,11 +70,11 @@ def scenery_for_screen(photos: list[Photo], weights: Path, judge: Judge | None) 
     patches = []
     for octaves, peaks, plates in _scenes(photos, weights, 2):
         for peak in peaks:
-            x, y, octave, _ = peak.tolist()
+            x, y, octave, _ = peak
             if not _clear_of(plates, x, y, octave):
                 continue
             copies = int(random() < 0.6)
-            if judge and (fooled := judge.screen.candidates(octaves, peak[None], 0.15)):
+            if judge and (fooled := judge.screen.candidates(octaves, [peak], 0.15)):
                 copies = 0 if judge.hardness(octaves, fooled[0][1]) is None else 3
             if copies:
                 patch = np.empty((screen.HEIGHT, screen.WIDTH), np.int16)

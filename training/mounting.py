@@ -95,11 +95,14 @@ def _surround(canvas: np.ndarray, face: Face, margin: tuple[int, int], paper: fl
         x, y = margin
         return canvas[max(0, y - top) : y + face.height + bottom, max(0, x - left) : x + face.width + right]
 
-    if random() < 0.4:
-        side = randint(6, 60)
-        recess = around(side, randint(4, 22), side + randint(-4, 4), randint(4, 22))
-        shade = recess.mean() * uniform(0.2, 0.9) if random() < 0.5 else paper * uniform(0.5, 0.95)
-        recess[:] = recess * uniform(0.05, 0.3) + shade
+    if random() < 0.45:
+        side, radius = randint(6, 70), randint(0, 20)
+        recess = around(side, randint(3, 22), side + randint(-4, 4), randint(3, 22))
+        shade = recess.mean() * uniform(0.2, 0.9) if random() < 0.45 else paper * uniform(0.5, 1.05)
+        recess += (recess * uniform(-0.95, -0.7) + shade) * _rounded(*recess.shape[::-1], radius)
+        if random() < 0.3:  # the seam of a panel, which is a clearer edge than the plate's own
+            seam = _rounded(*recess.shape[::-1], radius)
+            recess *= 1 - uniform(0.3, 0.8) * (seam - cv2.erode(seam, None, iterations=randint(1, 3), borderValue=0))
     if random() < 0.45 and not face.framed:
         rim, foot = randint(1, 5), choice([0, 0, randint(3, 8)])
         holder = around(rim, rim, rim, rim + foot)

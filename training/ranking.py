@@ -9,6 +9,7 @@ import numpy as np
 
 from lpedge.vision.profile import Profile
 from lpedge.vision.propose import FEATURES, Proposer
+from lpedge.vision.pyramid import Pyramid
 from training.photos import Photo
 
 
@@ -24,12 +25,12 @@ def _harder(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fit_ranking(photos: list[Photo], weights: Path) -> None:
-    proposer, rows, labels = Proposer(ranking={}), [], []
+    proposer, rows, labels = Proposer({"response": 1}), [], []  # which leaves them in the order of their features
     for photo in photos:
         if not len(photo.boxes) or photo.boxes[0, 2] < 60:
             continue
         image, boxes = _harder(photo)
-        peaks = proposer.propose(image, Profile())
+        peaks = np.array(proposer.propose(Pyramid().build(image), Profile()), int).reshape(-1, 4)
         size = 2.0 ** peaks[:, 2, None, None]
         near = abs(peaks[:, None, :2] * size - boxes[:, :2] - boxes[:, 2:] / 2) < boxes[:, 2:] * (0.4, 0.5)
         width = boxes[:, 2] / size[:, 0]

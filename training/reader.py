@@ -17,6 +17,8 @@ from training.studio import Studio, cut, log_uniform, misjudged, outline_of
 BATCH, DECOYS = 48, 2
 _REAL = 7  # of a batch: more, and the few real plates are learnt by heart
 
+_HOPELESS = 5  # nats: beyond this a view is illegible or mislabelled, and its loss should not drown the others'
+
 
 def view(subject: Subject) -> tuple[np.ndarray, Outline]:
     """A picture of the subject, and its outline as the refiner might fit it."""
@@ -76,6 +78,7 @@ def _pooled(columns: Tensor) -> Tensor:
 def _spelling(columns: Tensor, texts: list[str]) -> Tensor:
     targets = torch.tensor([ALPHABET.index(character) for text in texts for character in text])
     lengths = [len(text) for text in texts]
-    return functional.ctc_loss(
+    nats = functional.ctc_loss(
         columns.contiguous(), targets, [len(columns)] * len(texts), lengths, reduction="none", zero_infinity=True
     )
+    return _HOPELESS * (nats / _HOPELESS).log1p()

@@ -16,7 +16,7 @@ from training.studio import misjudged, outline_of
 
 _LOOSE = {"openlpr": (0.92, 0.76)}  # the share of its box that a plate fills there, across and down
 _SAME_CAR = 3  # the most pictures of one registration that teach its text
-_ALIKE = str.maketrans("OI", "01")
+ALIKE = str.maketrans("OI", "01")  # which the labels only guess at
 
 
 def _boxed(photos: list[Photo]) -> Iterator[tuple[Subject, np.ndarray]]:
@@ -40,9 +40,9 @@ def outlined_plates(photos: list[Photo], weights: Path) -> list[Subject]:
     locator, subjects = cascade.Locator(cascade.Settings(), None, 0, weights), []
     for subject, box in _boxed(photos):
         octaves = octaves_of(subject.image)
-        _, rough = locator.examine(octaves, outline_of(subject.corners), Profile())
+        rough = locator.examine(octaves, outline_of(subject.corners), Profile()).outline
         starts = [misjudged(rough, 0.04, 0.07, 0.02) for _ in range(4)]
-        fits = np.float32([locator.examine(octaves, start, Profile())[1].corners for start in starts])
+        fits = np.float32([locator.examine(octaves, start, Profile()).outline.corners for start in starts])
         corners = np.median(fits, axis=0)
         low, high = (corners.min(axis=0) - box[:2]) / box[2:], (corners.max(axis=0) - box[:2]) / box[2:]
         inside = (low > (-0.06, -0.15)).all() and (high < (1.06, 1.15)).all() and (high - low > (0.75, 0.5)).all()
@@ -55,7 +55,7 @@ def outlined_plates(photos: list[Photo], weights: Path) -> list[Subject]:
 
 def plausible(label: str, read: str) -> bool:
     """A model-labelled text that is longer or shorter than ours has most often taken in a band or lost a row."""
-    label, read = label.translate(_ALIKE), read.translate(_ALIKE)
+    label, read = label.translate(ALIKE), read.translate(ALIKE)
     return len(label) == len(read) and sum(a != b for a, b in zip(label, read, strict=True)) <= 2
 
 
@@ -68,7 +68,7 @@ def texted_plates(outlined: list[Subject], weights: Path, guess: bool = True) ->
         octaves, outline = octaves_of(subject.image), outline_of(subject.corners)
         views: list[Outline] = [outline, *(misjudged(outline, 0.015, 0.04, 0.01) for _ in range(3))]
         readings = [reader.read(octaves, view) for view in views]
-        texts = {reading.text.translate(_ALIKE) for reading in readings}
+        texts = {reading.text.translate(ALIKE) for reading in readings}
         sure = guess and len(texts) == 1 and np.mean([reading.confidence for reading in readings]) > 0.85
         if sure:
             text = readings[0].text

@@ -79,8 +79,10 @@ def invent_typeface(aspect: float, british: bool = False) -> dict[str, np.ndarra
         chosen["1"] = chosen["I"] = SKELETONS["I"][0]
     elif aspect >= 0.5 and chosen["1"] == SKELETONS["I"][0]:  # but for the British kind, a wide 1 has a flag
         chosen["1"] = choice(SKELETONS["1"][1:])
-    elif chosen["1"] == chosen["I"]:
-        chosen["I"] = SKELETONS["I"][1]
+    elif aspect < 0.5:  # North American dies often make the 1 a bar, and nearly always give the I its serifs
+        chosen["1"] = SKELETONS["1"][0] if random() < 0.2 else chosen["1"]
+        if chosen["1"] == chosen["I"] or random() < 0.7:
+            chosen["I"] = choice(SKELETONS["I"][1:])
     if random() < 0.05:
         chosen["0"] += "|.85,.15 .15,.85"
     wide = uniform(1, 1.25) if random() < 0.5 else 1
