@@ -22,6 +22,7 @@ from lpedge.vision._kernels.box_chain import ONE_NAT, TRACE_COLUMNS
 from lpedge.vision.evaluation import HIT, Score, overlap, table
 from lpedge.vision.labels import Label, LabelledPlate, Part
 from lpedge.vision.profile import Profile
+from lpedge.vision.pyramid import Pyramid
 
 STRIP = (275, 73)
 AS_PRINTED = {
@@ -107,7 +108,7 @@ def best_so_far(label: Label, settings: mcmc.Settings) -> np.ndarray:
     """The greatest log posterior by each iteration, in the best-ranked region that is centred on the plate."""
     x, y, width, height = label.plates[0].box
     locator, trace = mcmc.Locator(settings), np.full((ITERATIONS, TRACE_COLUMNS), np.iinfo(np.int32).min, np.int32)
-    for region in locator.regions(read_image(label.image), None, Profile()):
+    for region in locator.regions(Pyramid().build(read_image(label.image)), None, Profile()):
         on_plate = x < region.centre[0] < x + width and y < region.centre[1] < y + height
         if on_plate and abs(width / region.step - settings.width_mean) < 2 * settings.width_sigma:
             locator.posterior.sample(ITERATIONS, 0, trace)

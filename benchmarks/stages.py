@@ -33,7 +33,7 @@ def refiner_alone(photos: list[tuple[Image, Box]]) -> tuple[float, float]:
         for right, lower, wider, taller in rng.uniform(-DISTURBANCE, DISTURBANCE, (5, 4)).tolist():
             start = Outline(true.at(right, lower), true.along * (1 + wider), true.down * (1 + taller))
             before.append(overlap(start.box, box))
-            after.append(overlap(locator.examine(octaves, start, Profile())[1].box, box))
+            after.append(overlap(locator.examine(octaves, start, Profile()).outline.box, box))
     return statistics.fmean(before), statistics.fmean(after)
 
 

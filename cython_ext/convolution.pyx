@@ -3,6 +3,10 @@
 Activations are Q6 from 0 to 4095, stored as rows, columns, channels; the last layer's outputs are signed Q8. Each
 layer has its own weight scale, undone by `shift`. Sums are 32-bit: lpedge.vision.network refuses a layer whose
 sum of |weight| * 4095, with its bias, could reach 2**31.
+
+The first layer is apart. Its filters of 4x4 pixels are too short to vectorise along, so it vectorises across sixteen
+filters, in 16-bit sums: pixels of +-511 become Q12, and each product keeps its upper half. lpedge.vision.network picks
+the `shift` (at most 2) at which no such sum can reach 2**15.
 """
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy, memset
@@ -21,6 +25,9 @@ cdef extern from "vectorise.h":
                                 int32_t *restrict);
     VECTORISED void activate(const int32_t *restrict, const int32_t *restrict, Py_ssize_t, int32_t, int32_t, int32_t,
                              int16_t *restrict);
+    VECTORISED void filter_pixels(const int16_t *restrict, Py_ssize_t, Py_ssize_t, Py_ssize_t, const int16_t *restrict,
+                                  int, Py_ssize_t, int16_t *restrict);
+    VECTORISED void scale_up(const int16_t *restrict, int16_t *restrict, Py_ssize_t);
     """
     enum: FILTERS_AT_ONCE
 
@@ -28,7 +35,7 @@ ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
     int32_t height, width, channels
     int32_t out_height, out_width, filters
     int32_t kernel_y, kernel_x, stride_y, stride_x, pad_y, pad_x, dilation
-    int32_t blocks  # of 16 weights in a filter, the last filled up with zeros
+    int32_t blocks  # of 16 weights in a filter, the last filled up with zeros; in the first layer, of 16 filters
     int32_t first_weight, first_bias, shift, lowest, highest
 
 
@@ -79,8 +86,6 @@ cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y
         row = y * layer.stride_y - layer.pad_y + tap_y * layer.dilation
         if not 0 <= row < layer.height:
             memset(field, 0, 2 * run)
-        elif unbroken and run == 4:  # a first layer's: a fixed size is copied without a call
-            memcpy(field, source + (row * layer.width + left) * channels, 8)
         elif unbroken:
             memcpy(field, source + (row * layer.width + left) * channels, 2 * run)
         else:
@@ -113,19 +118,56 @@ cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictur
                     waiting = 0
 
 
+cdef void _scale_up "scale_up"(const int16_t* pixels, int16_t* scaled, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(width):
+        scaled[x] = 64 * pixels[x]
+
+
+cdef void _filter_pixels "filter_pixels"(const int16_t* pixels, Py_ssize_t width, Py_ssize_t stride, Py_ssize_t count,
+                                         const int16_t* weights, int shift, Py_ssize_t filters,
+                                         int16_t* out) noexcept nogil:
+    # One row of `count` outputs, for sixteen of the filters. `weights` is sixteen taps and the bias, each for all.
+    cdef Py_ssize_t _x, own, row, column
+    cdef int16_t total, highest = 4095
+    for _x in range(count):
+        for own in range(16):
+            total = weights[256 + own]
+            for row in range(4):
+                for column in range(4):
+                    total += <int16_t>((pixels[row * width + column] * weights[64 * row + 16 * column + own]) >> 16)
+            total = total >> (shift & 3)
+            out[own] = 0 if total < 0 else highest if total > highest else total
+        pixels += stride
+        out += filters
+
+
+cdef void _first_layer(const Layer* layer, const int16_t* patch, const int16_t* weights, int16_t* padded,
+                       int16_t* out) noexcept nogil:
+    # The border of `padded` is zeros, and is never written.
+    cdef Py_ssize_t y, block, width = layer.width + 2 * layer.pad_x
+    for y in range(layer.height):
+        _scale_up(patch + y * layer.width, padded + (y + layer.pad_y) * width + layer.pad_x, layer.width)
+    for y in range(layer.out_height):
+        for block in range(layer.blocks):  # the last overlaps the one before, unless the filters come out even
+            _filter_pixels(padded + y * layer.stride_y * width, width, layer.stride_x, layer.out_width,
+                           weights + 17 * 16 * block, layer.shift, layer.filters,
+                           out + y * layer.out_width * layer.filters + min(16 * block, layer.filters - 16))
+
+
 def run_network(const int32_t[:, ::1] layers, const int16_t[::1] weights, const int32_t[::1] biases,
-                const int16_t[:, :, ::1] patches, int16_t[:, ::1] activations, int16_t[::1] fields, int32_t[::1] sums,
-                int16_t[:, :, :, ::1] outputs):
-    """Runs the patches four at a time. `activations` (two rows, used in turn), `fields` and `sums` are scratch."""
-    cdef Py_ssize_t group, index, first, last = layers.shape[0] - 1
-    cdef const int16_t* source
-    cdef int16_t* out
+                const int16_t[:, :, ::1] patches, int16_t[::1] padded, int16_t[:, ::1] activations,
+                int16_t[::1] fields, int32_t[::1] sums, int16_t[:, :, :, ::1] outputs):
+    """Runs the patches four at a time. `padded`, `activations` (two rows in turn), `fields` and `sums` are scratch."""
+    cdef Py_ssize_t group, index, first, count, last = layers.shape[0] - 1
+    cdef const Layer* layer = <const Layer*>&layers[0, 0]
     with nogil:
         for group in range((patches.shape[0] + 3) // 4):
             first = 4 * group
-            source = &patches[first, 0, 0]
-            for index in range(last + 1):
-                out = &outputs[first, 0, 0, 0] if index == last else &activations[index & 1, 0]
-                _convolve(<const Layer*>&layers[index, 0], source, min(4, patches.shape[0] - first), &weights[0],
-                          &biases[0], &fields[0], &sums[0], out)
-                source = out
+            count = min(4, patches.shape[0] - first)
+            for index in range(count):
+                _first_layer(layer, &patches[first + index, 0, 0], &weights[0], &padded[0],
+                             &activations[0, index * layer.out_height * layer.out_width * layer.filters])
+            for index in range(1, last + 1):
+                _convolve(layer + index, &activations[1 - (index & 1), 0], count, &weights[0], &biases[0], &fields[0],
+                          &sums[0], &outputs[first, 0, 0, 0] if index == last else &activations[index & 1, 0])

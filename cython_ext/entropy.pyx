@@ -83,17 +83,19 @@ cdef int bin_shift(const uint8_t[:, :] image, int width, int height, int bins) e
     raise ValueError(f"bins must be a power of two from 2 to 256, not {bins}")
 
 
-def window_entropies(const uint8_t[:, :] image, const int32_t[:, ::1] centres_xy, int width, int height, int bins,
-                     int32_t[::1] out):
+def window_entropies(const uint8_t[:, :] image, const int32_t[:, ::1] peaks, int octave, int width, int height,
+                     int bins, int32_t[:] out):
     cdef int shift = bin_shift(image, width, height, bins)
-    if centres_xy.shape[1] < 2 or out.shape[0] < centres_xy.shape[0]:
-        raise ValueError("each centre needs an x, a y and a place in `out`")
+    if peaks.shape[1] < 3 or out.shape[0] < peaks.shape[0]:
+        raise ValueError("each peak needs an x, a y, an octave and a place in `out`")
     cdef Py_ssize_t index
     cdef int64_t left, top, right, bottom
     with nogil:
-        for index in range(centres_xy.shape[0]):
-            left = <int64_t>centres_xy[index, 0] - width // 2
-            top = <int64_t>centres_xy[index, 1] - height // 2
+        for index in range(peaks.shape[0]):
+            if peaks[index, 2] != octave:
+                continue
+            left = <int64_t>peaks[index, 0] - width // 2
+            top = <int64_t>peaks[index, 1] - height // 2
             right = min(left + width, image.shape[1])
             bottom = min(top + height, image.shape[0])
             left = max(left, 0)

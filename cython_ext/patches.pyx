@@ -3,7 +3,7 @@
 Positions are Q16 pixels in 64 bits, so no frame is too large. Bilinear weights are Q8. A standardised patch is Q6,
 in units of its middle's spread, and is clipped to +-511 (eight spreads).
 """
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 
 cdef extern from "vectorise.h":
     """
@@ -69,6 +69,16 @@ def cut_around(const uint8_t[:, :] image, Py_ssize_t x, Py_ssize_t y, int16_t[:,
         _standardise(&patch[0, 0], height, width)
 
 
+cdef inline int16_t _between_pixels(const uint8_t* origin, Py_ssize_t stride, int64_t x, int64_t y) noexcept nogil:
+    cdef const uint8_t* pixel = origin + (y >> 16) * stride + (x >> 16)
+    cdef int32_t right = (x >> 8) & 255, lower = (y >> 8) & 255
+    # The upper row in the low half and the lower row in the high half, so that one product blends both.
+    cdef uint32_t before = pixel[0] | (pixel[stride] << 16), after = pixel[1] | (pixel[stride + 1] << 16)
+    cdef uint32_t both = 256 * before + (after - before) * right
+    cdef int32_t above = both & 0xFFFF, below = both >> 16
+    return (256 * above + (below - above) * lower + 0x8000) >> 16
+
+
 def resample(const uint8_t[:, :] image, int64_t x, int64_t y, int64_t along_x, int64_t along_y,
              int64_t down_x, int64_t down_y, int16_t[:, ::1] patch):
     """The standardised samples from (x, y), in steps `along` a row and `down` a column.
@@ -77,25 +87,20 @@ def resample(const uint8_t[:, :] image, int64_t x, int64_t y, int64_t along_x, i
     """
     cdef Py_ssize_t row, column, stride = image.strides[0]
     cdef int64_t last_x = (<int64_t>(image.shape[1] - 1) << 16) - 1, last_y = (<int64_t>(image.shape[0] - 1) << 16) - 1
-    cdef int64_t at_x, at_y, inside_x, inside_y
-    cdef int32_t right, lower, above, below
+    cdef int64_t at_x, at_y, end_x, end_y
     cdef const uint8_t* origin = &image[0, 0]
-    cdef const uint8_t* pixel
     cdef int16_t* out = &patch[0, 0]
     with nogil:
         for row in range(patch.shape[0]):
             at_x = x + row * down_x
             at_y = y + row * down_y
-            for column in range(patch.shape[1]):
-                inside_x = _clamp(at_x, last_x)
-                inside_y = _clamp(at_y, last_y)
-                pixel = origin + (inside_y >> 16) * stride + (inside_x >> 16)
-                right = (inside_x >> 8) & 255
-                lower = (inside_y >> 8) & 255
-                above = 256 * pixel[0] + (pixel[1] - pixel[0]) * right
-                below = 256 * pixel[stride] + (pixel[stride + 1] - pixel[stride]) * right
-                out[column] = (256 * above + (below - above) * lower + 0x8000) >> 16
-                at_x += along_x
-                at_y += along_y
+            end_x, end_y = at_x + patch.shape[1] * along_x, at_y + patch.shape[1] * along_y
+            if min(at_x, end_x, at_y, end_y) >= 0 and max(at_x, end_x) <= last_x and max(at_y, end_y) <= last_y:
+                for column in range(patch.shape[1]):
+                    out[column] = _between_pixels(origin, stride, at_x + column * along_x, at_y + column * along_y)
+            else:
+                for column in range(patch.shape[1]):
+                    out[column] = _between_pixels(origin, stride, _clamp(at_x + column * along_x, last_x),
+                                                  _clamp(at_y + column * along_y, last_y))
             out += patch.shape[1]
         _standardise(&patch[0, 0], patch.shape[0], patch.shape[1])

@@ -67,19 +67,19 @@ cdef inline bint _is_peak(const int16_t[:, ::1] response, Py_ssize_t y, Py_ssize
     return True
 
 
-cdef inline void _insert(int32_t[:, ::1] peaks, int32_t x, int32_t y, int32_t octave, int32_t value) noexcept nogil:
-    cdef Py_ssize_t middle, place = 0, end = peaks.shape[0] - 1
+cdef inline void _insert(int32_t* rows, Py_ssize_t last, int32_t x, int32_t y, int32_t octave,
+                         int32_t value) noexcept nogil:
+    # Keeps rows 0 to `last` in falling order of value. What stood in the last is lost.
+    cdef Py_ssize_t middle, place = 0, end = last
     while place < end:
         middle = (place + end) // 2
-        if peaks[middle, 3] >= value:
+        if rows[4 * middle + 3] >= value:
             place = middle + 1
         else:
             end = middle
-    memmove(&peaks[place, 0] + 4, &peaks[place, 0], 4 * sizeof(int32_t) * (peaks.shape[0] - 1 - place))
-    peaks[place, 0] = x
-    peaks[place, 1] = y
-    peaks[place, 2] = octave
-    peaks[place, 3] = value
+    rows += 4 * place
+    memmove(rows + 4, rows, 4 * sizeof(int32_t) * (last - place))
+    rows[0], rows[1], rows[2], rows[3] = x, y, octave, value
 
 
 def keep_peaks(const int16_t[:, ::1] cells, int16_t[::1] columns, int16_t[:, ::1] windows, int16_t[:, ::1] response,
@@ -107,7 +107,7 @@ def keep_peaks(const int16_t[:, ::1] cells, int16_t[::1] columns, int16_t[:, ::1
             while x < width - 1:
                 x = <uint8_t*>memchr(marks + x + 1, 1, width - 1 - x) - marks  # the last is always marked
                 if response[y, x] > lowest and _is_peak(response, y, x):
-                    _insert(peaks, 4 * x + 2, 4 * y + 2, octave, response[y, x])
+                    _insert(&peaks[0, 0], peaks.shape[0] - 1, 4 * x + 2, 4 * y + 2, octave, response[y, x])
                     lowest = peaks[peaks.shape[0] - 1, 3]
 
 
@@ -115,10 +115,12 @@ cdef inline int32_t _window_at(const int16_t[:, ::1] windows, Py_ssize_t x, Py_s
     return windows[max(0, min(windows.shape[0] - 1, y)), max(0, min(windows.shape[1] - 1, x))]
 
 
-def describe_peaks(const int16_t[:, ::1] windows, const int32_t[:, ::1] peaks, int32_t[:, :] features):
-    """For each peak of this octave, nine window sums: its own, then the larger and the smaller of four pairs around it.
+def describe_peaks(const int16_t[:, ::1] windows, const int32_t[:, ::1] peaks, int octave,
+                   int32_t[:, ::1] features):
+    """For each peak of this octave, nine window sums, then the octave in Q12 and the response.
 
-    The pairs lie 3 and 6 cells above and below, and 5 and 16 cells to either side.
+    The sums are its own, then the larger and the smaller of four pairs around it. The pairs lie 3 and 6 cells above
+    and below, and 5 and 16 cells to either side.
     """
     cdef Py_ssize_t peak, pair, x, y
     cdef int32_t before, after
@@ -126,6 +128,8 @@ def describe_peaks(const int16_t[:, ::1] windows, const int32_t[:, ::1] peaks, i
     cdef int[4] down = [3, 6, 0, 0]
     with nogil:
         for peak in range(peaks.shape[0]):
+            if peaks[peak, 2] != octave:
+                continue
             x, y = peaks[peak, 0] // 4, peaks[peak, 1] // 4
             features[peak, 0] = windows[y, x]
             for pair in range(4):
@@ -133,3 +137,23 @@ def describe_peaks(const int16_t[:, ::1] windows, const int32_t[:, ::1] peaks, i
                 after = _window_at(windows, x + across[pair], y + down[pair])
                 features[peak, 1 + 2 * pair] = max(before, after)
                 features[peak, 2 + 2 * pair] = min(before, after)
+            features[peak, 9] = octave << 12
+            features[peak, 10] = peaks[peak, 3]
+
+
+def rank_peaks(const int32_t[:, ::1] peaks, const int32_t[:, ::1] features, const int32_t[::1] weights,
+               int32_t[:, ::1] ranked):
+    """Fills `ranked` with the peaks that have an octave, by the weighted sum of their features, and counts them.
+
+    That sum takes the response's place. Twelve 16-bit features by 12-bit weights keep it below 2**31.
+    """
+    cdef Py_ssize_t count = 0, feature
+    cdef int32_t total
+    with nogil:
+        while count < peaks.shape[0] and peaks[count, 2] >= 0:
+            total = 0
+            for feature in range(weights.shape[0]):
+                total += features[count, feature] * weights[feature]
+            _insert(&ranked[0, 0], count, peaks[count, 0], peaks[count, 1], peaks[count, 2], total)
+            count += 1
+    return count

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import cv2
 import numpy as np
 
 from lpedge.records import Frame
@@ -46,8 +45,8 @@ class MotionGate:
 
     def _changed(self, pixels: Any) -> bool:
         cells = _cells(pixels)
-        if self._reference is not None and self._reference.shape == cells.shape:
-            change = cv2.absdiff(cells, self._reference)
+        if self._reference is not None and self._reference.shape == cells.shape and cells.size:
+            change = np.abs(cells - self._reference) / CELL**2
             typical = float(np.median(change[::3, ::3]))
             # Capped, or a lorry that fills the picture would pass for noise.
             limit = min(max(MIN_CHANGE, NOISE_FACTOR * typical), 4 * MIN_CHANGE)
@@ -58,9 +57,10 @@ class MotionGate:
 
 
 def _cells(pixels: Any) -> Any:
-    """Local means from a sixteenth or so of the pixels."""
+    """Local sums of a sixteenth or so of the pixels."""
     height, width = pixels.shape
-    side = CELL * max(1, round(width / SAMPLES_ACROSS))
-    across, down = max(1, width // side), max(1, height // side)
-    samples = cv2.resize(pixels, (across * CELL, down * CELL), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(samples.astype(np.float32), (across, down), interpolation=cv2.INTER_AREA)
+    step = max(1, round(width / SAMPLES_ACROSS))
+    rows, columns = (size // (CELL * step) * CELL * step for size in (height, width))
+    samples = pixels[:rows:step, :columns:step].astype(np.int16)
+    strips: Any = sum(samples[row::CELL] for row in range(CELL))
+    return sum(strips[:, column::CELL] for column in range(CELL))

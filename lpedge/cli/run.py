@@ -22,6 +22,7 @@ def command(config: "Config", check: bool) -> None:
     SIGHUP reloads the configuration. A video or folder plays at its own rate, and then the command ends.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: its pool would only take memory
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # at these sizes a pool costs more than it saves
     from lpedge.service.search import make_recognizer
     from lpedge.service.service import Service, open_camera
 

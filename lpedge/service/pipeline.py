@@ -41,6 +41,7 @@ class Pipeline:
         self._paced = paced
         self._motion = MotionGate()
         self._searched_at = -math.inf
+        self._last_plates: Sequence[Plate] = ()
 
     def configure(self, settings: LaneSettings) -> None:
         """Passages in progress carry on."""
@@ -53,7 +54,8 @@ class Pipeline:
         gated = time.monotonic()
         if not wanted and self.lane.occupied:
             return Step(frame, None, Outcome())  # telling the lane of no plates would say that they had gone
-        plates = search(self.recognizer, frame.pixels, self.settings.zone) if wanted else None
+        plates = search(self.recognizer, frame.pixels, self.settings.zone, self._last_plates) if wanted else None
+        self._last_plates = plates or ()
         searched = time.monotonic()
         now = searched if self._paced else frame.exposed_at + searched - began
         height, width = frame.pixels.shape

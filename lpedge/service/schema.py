@@ -143,6 +143,7 @@ TABLES: dict[str, dict[str, Check]] = {
     "vision": {
         "method": _one_of("cascade", "negentropy", "mcmc"),
         "budget": _between(int, 1, 100_000),
+        "narrowest": _between(int, 48, 1000),
         "formats": vol.All(_BY_TYPE[tuple[str, ...]], _parsed_by(_formats)),
     },
     "lane": {

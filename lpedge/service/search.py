@@ -2,10 +2,11 @@
 
 import functools
 import math
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from lpedge.lane import Zone
@@ -23,14 +24,19 @@ class Recognizes(Protocol):
 
     profile: Profile
 
-    def recognize(self, frame: Image) -> list[Plate]: ...
+    def recognize(self, frame: Image, expected: Sequence[Box] = ()) -> list[Plate]: ...
 
 
 def make_recognizer(settings: VisionSettings) -> Recognizes:
     from lpedge import Recognizer
 
-    cv2.setNumThreads(1)  # at these sizes a pool costs more than it saves, and the other cores have work
-    recognizer = Recognizer(method=settings.method, budget=settings.budget, formats=settings.formats)
+    recognizer = Recognizer(
+        method=settings.method,
+        budget=settings.budget,
+        formats=settings.formats,
+        parameters={"narrowest": settings.narrowest} if settings.narrowest else None,
+        second_core=len(os.sched_getaffinity(0)) > 1,
+    )
     recognizer.read(np.zeros((32, 112), np.uint8))  # the first vehicle should not pay for setting up the network
     return recognizer
 
@@ -49,15 +55,15 @@ def window_around(zone: Zone | None, width: int, height: int) -> Window:
     )
 
 
-def search(recognizer: Recognizes, pixels: Image, zone: Zone | None) -> list[Plate]:
-    """The whole plates in and near the zone, in the frame's own pixels.
+def search(recognizer: Recognizes, pixels: Image, zone: Zone | None, last: Sequence[Plate] = ()) -> list[Plate]:
+    """The whole plates in and near the zone, in the frame's own pixels. `last` are those of the frame before.
 
     Part of a plate can pass for a shorter plate, and would seem to grow as more of it came into the window. So one
     near a cut is dropped, or, if it may be in the zone, looked at again without the cut.
     """
     height, width = pixels.shape
     window = left, top, right, bottom = window_around(zone, width, height)
-    found = recognizer.recognize(pixels[top:bottom, left:right])
+    found = recognizer.recognize(pixels[top:bottom, left:right], [_moved(plate, -left, -top).box for plate in last])
     if zone is None or window == (0, 0, width, height):
         return found
     whole = []
@@ -65,7 +71,7 @@ def search(recognizer: Recognizes, pixels: Image, zone: Zone | None) -> list[Pla
         if not _may_be_cut(plate.box, window, width, height):
             whole.append(plate)
         elif zone.holds(plate.box, (width, height)):
-            return recognizer.recognize(pixels)
+            return recognizer.recognize(pixels, [plate.box for plate in last])
     return whole
 
 

@@ -1,5 +1,6 @@
 """The picture kept with a passage."""
 
+import io
 from dataclasses import dataclass
 
 from lpedge.records import Image, Point
@@ -15,17 +16,18 @@ class Snapshot:
     zone: tuple[Point, ...] | None = None  # Zone.corners; what lies outside is blurred, other plates with it
 
     def jpeg(self) -> bytes:
-        import cv2  # here, so that commands which only read the store start quickly
-        import numpy as np
+        import PIL.Image  # here, so that commands which only read the store start quickly
+        import PIL.ImageDraw
 
-        height, width = self.pixels.shape[:2]
-        scale = min(1.0, _WIDEST / width)
-        size = max(1, round(width * scale)), max(1, round(height * scale))
-        picture = cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
+        picture, file = PIL.Image.fromarray(self.pixels), io.BytesIO()
+        scale = min(1.0, _WIDEST / picture.width)
+        size = width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+        picture = picture.resize(size, PIL.Image.Resampling.HAMMING)
         if self.zone:
             blocks = _BLOCKS_ACROSS, max(1, round(_BLOCKS_ACROSS * height / width))
-            blurred = cv2.resize(cv2.resize(picture, blocks, interpolation=cv2.INTER_AREA), size)
-            inside = np.zeros(picture.shape[:2], np.uint8)
-            cv2.fillPoly(inside, [np.round(np.multiply(self.zone, size)).astype(np.int32)], (1,))
-            picture = cv2.copyTo(picture, inside, blurred)
-        return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+            blurred = picture.resize(blocks, PIL.Image.Resampling.BOX).resize(size, PIL.Image.Resampling.BILINEAR)
+            inside = PIL.Image.new("1", size)
+            PIL.ImageDraw.Draw(inside).polygon([(x * width, y * height) for x, y in self.zone], fill=1)
+            picture = PIL.Image.composite(picture, blurred, inside)
+        picture.save(file, "JPEG", quality=_QUALITY)
+        return file.getvalue()

@@ -1,35 +1,34 @@
 """The default method: gradients propose, entropy ranks, two small networks reject, and the sampler refines."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from lpedge.records import Image, Plate
+from lpedge.records import Box, Image, Plate
 from lpedge.vision import stage_pictures
-from lpedge.vision.colour import background_colour
+from lpedge.vision.colour import colour_within
 from lpedge.vision.geometry import Outline
 from lpedge.vision.network import WEIGHTS, probability
-from lpedge.vision.papers import check_settings, setting
+from lpedge.vision.parameters import check_settings, setting
 from lpedge.vision.profile import Profile
-from lpedge.vision.propose import Proposer, fitted_ranking
+from lpedge.vision.propose import Peak, Proposer, fitted_ranking, peak_on
+from lpedge.vision.pyramid import NARROWEST_PLATE
 from lpedge.vision.refine import Refiner
 from lpedge.vision.screen import Screen
 from lpedge.vision.verify import Verifier
 
-Scored = list[tuple[float, Outline]]
-
 DEFAULT_BUDGET = 400
-_BATCH = 16
-_CROWDED = 0.4  # of the first peak's rank: with a later one this high, more plates may follow the first
+_BATCH = 4
+_EAGER, _EAGER_GLANCES = 0.5, 12  # over the first peaks, only a glance this good is verified at once
+_CROWDED = 0.3  # of the first peak's rank: with a later one this high, more plates may follow the first
 _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
 _LEAST_FURTHER_GLANCE = 0.25  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
 _BEYOND_DOUBT = 0.97
-_FACE = (36, 12)  # the pixels that a plate's colour is judged on
-_NARROWEST = 36  # pixels; nothing narrower can be read
+_SETTLED = 0.07  # of the width: a fit that moved no corner further would gain nothing from a second look
+_LOOK = 10  # what the verifier costs, in glances of the screen
 
 
 @dataclass(frozen=True)
@@ -37,103 +36,159 @@ class Settings:
     """The two caps bound what the worst frame costs."""
 
     peaks: int = setting(128, 1, 128)  # the most that the screen glances at: more find fainter plates
-    candidates: int = setting(6, 1, 128)  # that the verifier looks at, and so the most plates in a frame
+    most_plates: int = setting(6, 1, 128)
     threshold: float = setting(0.6, 0, 1)  # the least score reported: lower finds more plates and more signs
+    narrowest: int = setting(NARROWEST_PLATE, NARROWEST_PLATE, 1000)  # pixels: more skips the costly fine octaves
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
 
     def __post_init__(self) -> None:
         check_settings(self)
 
 
+class Fit(NamedTuple):
+    score: float
+    outline: Outline
+    looks: int
+    iterations: int
+
+
+@dataclass(slots=True)
+class _Search:
+    """How far the work on one frame has come."""
+
+    effort_left: int  # in glances
+    guesses: list[Outline] = field(default_factory=list)
+    waiting: list[tuple[float, Outline]] = field(default_factory=list)  # for the verifier, with the screen's score
+    looked_at: list[Outline] = field(default_factory=list)
+    found: list[Fit] = field(default_factory=list)
+
+
 class Locator:
     def __init__(self, settings: Settings, budget: int | None, seed: int, weights: Path = WEIGHTS) -> None:
         self._settings = settings
         self._budget = DEFAULT_BUDGET if budget is None else budget
+        # Enough to glance at every peak and fit one plate, or to fit the most plates, but not for both.
+        self._effort = max(settings.peaks + 2 * _LOOK, (2 * _LOOK + _BATCH) * settings.most_plates)
         ranking = fitted_ranking(weights)
-        self._proposer = Proposer(ranking | {"entropy": round(ranking["entropy"] * settings.entropy_weight)})
+        ranking["entropy"] = round(ranking["entropy"] * settings.entropy_weight)
+        self._proposer = Proposer(ranking, settings.narrowest)
         self._screen = Screen(_BATCH, weights)
         self._verifier = Verifier(weights)
         self._refiner = Refiner(self._verifier.posterior_weights, seed)
 
-    def locate(self, octaves: list[Image], colour: Image | None, profile: Profile) -> list[Plate]:
-        frame = octaves[0]
-        peaks = self._proposer.propose_in(octaves, profile)[: self._settings.peaks]
-        looked_at: list[Outline] = []
-        found: Scored = []
-        # A plate is nearly always among the first few peaks. The rest are for frames crowded with others.
-        for first in range(0, len(peaks), _BATCH):
-            if len(looked_at) == self._settings.candidates or (found and peaks[first, 3] < _CROWDED * peaks[0, 3]):
-                break
-            candidates = self._screen.candidates(octaves, peaks[first : first + _BATCH], _LEAST_GLANCE)
-            profile.stage("screen", partial(stage_pictures.outlines, frame, [guess for _, guess in candidates]))
-            self._verify(octaves, candidates, looked_at, found, profile)
-        profile.stage("verify", lambda: stage_pictures.outlines(frame, looked_at))
+    def locate(
+        self, octaves: list[Image], colour: Image | None, profile: Profile, expected: Sequence[Box] = ()
+    ) -> list[Plate]:
+        frame, search = octaves[0], _Search(self._effort)
+        peaks = self._proposer.propose(octaves, profile)[: self._settings.peaks]
+        # A plate is nearly always among the first few peaks. The rest are for faint plates and crowded frames.
+        unseen = (peak for peak in peaks if self._is_worth_a_glance(peak, peaks[0], search))
+        glances = 0
+        while search.effort_left > _LOOK and (batch := list(islice(unseen, _BATCH))):
+            glances += len(batch)
+            self._glance(octaves, batch, search, profile)
+            self._verify(octaves, _EAGER if glances < _EAGER_GLANCES else 0, search, profile)
+        # Only the place is taken from an earlier frame: a fit that started from the last one could drift.
+        lost = [peak_on(box, octaves) for box in expected[:_BATCH]]
+        if lost := [peak for peak in lost if not _is_taken(peak, search.found)]:
+            search.effort_left = max(search.effort_left, 2 * _LOOK)
+            self._glance(octaves, lost, search, profile)
+        self._verify(octaves, 0, search, profile)
+        profile.stage("screen", lambda: stage_pictures.outlines(frame, search.guesses))
+        profile.stage("verify", lambda: stage_pictures.outlines(frame, search.looked_at))
 
-        kept: Scored = []
-        for score, outline in sorted(found, key=lambda plate: -plate[0]):
-            if not any(outline.meets(better) for _, better in kept):
-                kept.append((score, outline))
-        kept.sort(key=lambda plate: -_prominence(*plate))
-        profile.stage("refine", lambda: stage_pictures.outlines(frame, [outline for _, outline in kept]))
+        kept: list[Fit] = []
+        for fit in sorted(search.found, key=lambda fit: -fit.score):
+            if not any(fit.outline.meets(better.outline) for better in kept):
+                kept.append(fit)
+        kept.sort(key=_prominence, reverse=True)
+        profile.stage("refine", lambda: stage_pictures.outlines(frame, [fit.outline for fit in kept]))
 
-        picture = frame if colour is None else colour
         plates = [
-            Plate(outline.box, outline.corners, score, background_colour(_face(picture, outline)), self._budget)
-            for score, outline in kept
+            Plate(outline.box, outline.corners, score, colour_within(outline, octaves, colour), iterations)
+            for score, outline, _, iterations in kept
         ]
         profile.stage("colour")
         return plates
 
-    def _verify(
-        self, octaves: list[Image], candidates: Scored, looked_at: list[Outline], found: Scored, profile: Profile
-    ) -> None:
-        """Adds each candidate examined to `looked_at`, and those that prove to be plates, fitted, to `found`."""
-        for glance, guess in candidates:
-            if len(looked_at) == self._settings.candidates or (found and glance < _LEAST_FURTHER_GLANCE):
-                break
-            if any(_settled_by(guess, *plate) for plate in found) or any(map(guess.resembles, looked_at)):
-                continue
-            looked_at.append(guess)
-            score, outline = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
-            if score >= self._settings.threshold and abs(outline.along) >= _NARROWEST:
-                found.append((score, outline))
+    def examine(self, octaves: list[Image], guess: Outline, profile: Profile, least: float = 0) -> Fit:
+        """Half the budget is spent on the guess. If that moves it far or leaves doubt, the rest is on a fresh look."""
+        half = self._budget - self._budget // 2
+        first, outline = self._look_and_fit(octaves, guess, half, least, profile)
+        score = probability(first)
+        if score < least or (score >= _BEYOND_DOUBT and _is_near(guess, outline)):
+            return Fit(score, outline, 1, half)
+        second, outline = self._look_and_fit(octaves, outline, self._budget - half, least, profile)
+        return Fit(probability(0.35 * first + 0.65 * second), outline, 2, self._budget)
 
-    def examine(
-        self, octaves: list[Image], guess: Outline, profile: Profile, least: float = 0
+    def _look_and_fit(
+        self, octaves: list[Image], outline: Outline, iterations: int, least: float, profile: Profile
     ) -> tuple[float, Outline]:
-        """The score and the fitted outline. Half the budget is spent on the guess, half on a fresh look at that fit."""
-        outline, logits = guess, []
-        for iterations in (self._budget // 2, self._budget - self._budget // 2):
-            logit, evidence = self._verifier.look(octaves, outline)
-            logits.append(logit)
-            profile.stage("verify")
-            if probability(logit) < least:
-                return probability(logit), outline
+        logit, evidence = self._verifier.look(octaves, outline)
+        profile.stage("verify")
+        if probability(logit) >= least:
             outline = self._refiner.fit(evidence, outline, iterations)
             profile.stage("refine")
-        return probability(0.35 * logits[0] + 0.65 * logits[1]), outline
+        return logit, outline
+
+    def _is_worth_a_glance(self, peak: Peak, best: Peak, search: _Search) -> bool:
+        if not search.found:
+            return True
+        room = len(search.found) < self._settings.most_plates
+        return room and peak[3] >= _CROWDED * best[3] and not _is_taken(peak, search.found)
+
+    def _glance(self, octaves: list[Image], peaks: list[Peak], search: _Search, profile: Profile) -> None:
+        candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
+        search.effort_left -= len(peaks)
+        search.guesses += [guess for _, guess in candidates]
+        search.waiting = sorted(search.waiting + candidates, key=lambda candidate: candidate[0])
+        profile.stage("screen")
+
+    def _verify(self, octaves: list[Image], least_glance: float, search: _Search, profile: Profile) -> None:
+        settings = self._settings
+        while search.waiting and search.waiting[-1][0] >= least_glance:
+            glance, guess = search.waiting.pop()
+            if (
+                search.effort_left <= 0
+                or len(search.found) == settings.most_plates
+                or (search.found and glance < _LEAST_FURTHER_GLANCE)
+                or any(_settled_by(guess, fit) for fit in search.found)
+                or any(map(guess.resembles, search.looked_at))
+            ):
+                continue
+            fit = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
+            search.looked_at.append(guess)
+            search.effort_left -= _LOOK * fit.looks
+            if fit.score >= settings.threshold and abs(fit.outline.along) >= settings.narrowest:
+                search.found.append(fit)
 
 
-def _settled_by(guess: Outline, score: float, plate: Outline) -> bool:
+def _is_near(guess: Outline, fit: Outline) -> bool:
+    shift = fit.centre - guess.centre
+    growth = (fit.along - guess.along) / 2, (fit.down - guess.down) / 2
+    moves = (shift + across * growth[0] + down * growth[1] for across in (-1, 1) for down in (-1, 1))
+    width, height = abs(guess.along), abs(guess.down)
+    return all(abs(move.real) < _SETTLED * width and abs(move.imag) < 2 * _SETTLED * height for move in moves)
+
+
+def _is_taken(peak: Peak, found: list[Fit]) -> bool:
+    """The peak lies on a plate beyond doubt, in an octave too fine to show that as the small print of a larger one."""
+    x, y, octave, _ = peak
+    return any(
+        score >= _BEYOND_DOUBT
+        and abs(outline.along) > NARROWEST_PLATE << octave
+        and outline.covers(complex(x, y) * 2**octave)
+        for score, outline, _, _ in found
+    )
+
+
+def _settled_by(guess: Outline, fit: Fit) -> bool:
     """Another guess at the same place is worth a look if the fit is in doubt, or may be only the small print on it."""
-    if score < _BEYOND_DOUBT:
-        return plate.resembles(guess)
-    return guess.meets(plate) and abs(guess.along) < 1.8 * abs(plate.along)
+    if fit.score < _BEYOND_DOUBT:
+        return fit.outline.resembles(guess)
+    return guess.meets(fit.outline) and abs(guess.along) < 1.8 * abs(fit.outline.along)
 
 
-def _prominence(score: float, outline: Outline) -> float:
+def _prominence(fit: Fit) -> float:
     """Of two plates that are both beyond doubt, the nearer comes first."""
-    return min(score, _BEYOND_DOUBT) ** 12 * abs(outline.along)
-
-
-def _face(picture: Image, outline: Outline) -> Image:
-    """A coarse grid of the plate's own pixels, grey or BGR."""
-    x, y, width, height = (round(value) for value in outline.box)
-    left, top = min(max(0, x), picture.shape[1] - 1), min(max(0, y), len(picture) - 1)
-    # OpenCV copies an array that it cannot take as it is, so it gets the plate's box and not the frame.
-    box = picture[top : max(top + 1, y + height), left : max(left + 1, x + width)]
-    along, down = outline.along / _FACE[0], outline.down / _FACE[1]
-    first = outline.at(-0.5, -0.5) + (along + down) / 2 - complex(left + 0.5, top + 0.5)
-    warp = np.array([[along.real, down.real, first.real], [along.imag, down.imag, first.imag]])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(box, warp, _FACE, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+    return min(fit.score, _BEYOND_DOUBT) ** 12 * abs(fit.outline.along)

@@ -1,13 +1,18 @@
 """Names the colour of a plate's background.
 
 Light and dark are judged against the plate's own mean brightness, so a white plate in deep shade is still white.
-Hue and saturation then tell yellow from white and blue from black.
+Hue and saturation then tell yellow from white and blue from black. Grey frames never load OpenCV, which on a Pi takes
+a hundred megabytes.
 """
 
-import cv2
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lpedge.records import Image
+from lpedge.vision.geometry import Outline
+from lpedge.vision.pyramid import Window
 
 GREY_NAMES = ("light", "dark")
 COLOUR_NAMES = ("white", "black", "yellow", "blue")
@@ -19,10 +24,16 @@ BLUE = ((200, 85, 40), (250, 255, 255))
 
 HsvRange = tuple[tuple[int, int, int], tuple[int, int, int]]
 
+_FACE = Window(36, 12, 36, 12)
+_ACROSS = (np.arange(_FACE.width) + 0.5) / _FACE.width - 0.5
+_DOWN = (np.arange(_FACE.height)[:, None] + 0.5) / _FACE.height - 0.5
+
 
 def colour_masks(pixels: Image, mean_level: float, yellow: HsvRange = YELLOW, blue: HsvRange = BLUE) -> list[Image]:
     """Share the pixels out among GREY_NAMES or, for BGR, COLOUR_NAMES: one mask of 0 and 255 for each name."""
-    light = np.asarray(cv2.threshold(_brightness(pixels), mean_level, 255, cv2.THRESH_BINARY)[1], np.uint8)
+    import cv2
+
+    light = np.asarray(cv2.threshold(brightness(pixels), mean_level, 255, cv2.THRESH_BINARY)[1], np.uint8)
     masks = [light, ~light]
     if pixels.ndim == 3:
         hsv = cv2.cvtColor(pixels, cv2.COLOR_BGR2HSV)
@@ -35,18 +46,35 @@ def colour_masks(pixels: Image, mean_level: float, yellow: HsvRange = YELLOW, bl
     return masks
 
 
-def background_colour(patch: Image) -> str:
+def background_colour(patch: NDArray[Any]) -> str:
     """The background of a small rectified plate: one of COLOUR_NAMES for BGR, of GREY_NAMES for grey."""
     # The rim holds the frame and the country band. Cut more, and bold lettering covers half of what is left.
     height, width = patch.shape[:2]
     top, left = height // 10, width // 12
     face = patch[top : height - top, left : width - left]
-    counts = [cv2.countNonZero(mask) for mask in colour_masks(face, cv2.mean(_brightness(face))[0])]
-    side = int(sum(counts[1::2]) > sum(counts[0::2]))  # the lettering covers less than the background does
+    levels = brightness(face)
+    mean = int(levels.sum()) // levels.size
+    side = int(2 * np.count_nonzero(levels > mean) < levels.size)  # the lettering covers less than the background does
     if patch.ndim == 2:
         return GREY_NAMES[side]
-    return COLOUR_NAMES[side + 2 * (counts[side + 2] > counts[side])]
+    plain, tinted = map(np.count_nonzero, colour_masks(face, mean)[side::2])
+    return COLOUR_NAMES[side + 2 * (tinted > plain)]
 
 
-def _brightness(pixels: Image) -> Image:
-    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
+def colour_within(outline: Outline, octaves: list[Image], colour: Image | None) -> str:
+    """The background of a plate in a frame, judged on a coarse grid of its pixels."""
+    if colour is None:
+        face = _FACE.buffer(1)[0]
+        _FACE.cut(octaves, outline, face)
+        return background_colour(face)
+    points = outline.centre + _ACROSS * outline.along + _DOWN * outline.down
+    rows, columns = points.imag.clip(0, len(colour) - 1), points.real.clip(0, colour.shape[1] - 1)
+    return background_colour(colour[rows.astype(int), columns.astype(int)])
+
+
+def brightness(pixels: Image) -> Image:
+    if pixels.ndim == 2:
+        return pixels
+    import cv2
+
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -6,17 +6,18 @@ docs/papers.md explains each parameter and each departure from the paper.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from lpedge.records import Image, Plate, Point
+from lpedge.records import Box, Image, Plate, Point
 from lpedge.vision.box_posterior import SUPPORT_SIGMAS, BoxPosterior
 from lpedge.vision.colour import BLUE, COLOUR_NAMES, GREY_NAMES, YELLOW, colour_masks
 from lpedge.vision.drawing import annotate
-from lpedge.vision.papers import check_order, check_settings, distinct, setting, upright_plate
+from lpedge.vision.papers import distinct, upright_plate
+from lpedge.vision.parameters import check_order, check_settings, setting
 from lpedge.vision.profile import Profile
 from lpedge.vision.propose import Proposer
 
@@ -92,12 +93,15 @@ class Locator:
             )
         ]
 
-    def locate(self, grey: Image, colour: Image | None, profile: Profile) -> list[Plate]:
-        settings = self._settings
+    def locate(
+        self, octaves: list[Image], colour: Image | None, profile: Profile, expected: Sequence[Box] = ()
+    ) -> list[Plate]:
+        """The paper takes each frame alone, so `expected` changes nothing."""
+        settings, grey = self._settings, octaves[0]
         names = GREY_NAMES if colour is None else COLOUR_NAMES
         weights = max(settings.colour_weight + settings.texture_weight + settings.gradient_weight, 1)
         found = []
-        for region in self.regions(grey, colour, profile):
+        for region in self.regions(octaves, colour, profile):
             profile.stage("corners", self._draw_corners)
             (left, top, right, bottom, background), log_posterior = self.posterior.sample(self._budget, self._seed)
             score = math.exp(min(log_posterior, 0) / weights)
@@ -115,11 +119,10 @@ class Locator:
         profile.stage("choose", lambda: annotate(grey, plates))
         return plates
 
-    def regions(self, grey: Image, colour: Image | None, profile: Profile) -> Iterator[Region]:
+    def regions(self, octaves: list[Image], colour: Image | None, profile: Profile) -> Iterator[Region]:
         """Turns `posterior` to each candidate region in turn, the best peak's last."""
         settings = self._settings
-        octaves = self._proposer.pyramid.build(grey)
-        peaks = self._proposer.propose_in(octaves, profile)[: settings.peaks].tolist()
+        peaks = self._proposer.propose(octaves, profile)[: settings.peaks]
         for x, y, octave, rank in reversed(peaks):
             log_prior = settings.peak_weight * math.log(rank / peaks[0][3])
             for scale in range(settings.scales):

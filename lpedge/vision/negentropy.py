@@ -6,6 +6,7 @@ docs/papers.md explains each parameter and each departure from the paper.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -13,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpedge.errors import LpedgeError
-from lpedge.records import Image, Plate
+from lpedge.records import Box, Image, Plate
 from lpedge.vision._kernels.entropy import ONE_BIT, cell_entropy
 from lpedge.vision._kernels.regions import grow_regions
 from lpedge.vision.colour import background_colour
 from lpedge.vision.drawing import annotate
-from lpedge.vision.papers import check_order, check_settings, distinct, setting, upright_plate
+from lpedge.vision.papers import distinct, upright_plate
+from lpedge.vision.parameters import check_order, check_settings, setting
 from lpedge.vision.profile import Profile
 
 
@@ -53,8 +55,11 @@ class Locator:
         self._most_bits = math.log2(min(settings.bins, settings.cell_width * settings.cell_height))
         self._allocate((0, 0))
 
-    def locate(self, grey: Image, colour: Image | None, profile: Profile) -> list[Plate]:
-        settings = self._settings
+    def locate(
+        self, octaves: list[Image], colour: Image | None, profile: Profile, expected: Sequence[Box] = ()
+    ) -> list[Plate]:
+        """The paper takes each frame alone, so `expected` changes nothing."""
+        settings, grey = self._settings, octaves[0]
         grid = grey.shape[0] // settings.cell_height, grey.shape[1] // settings.cell_width
         if not all(grid):
             return []

@@ -26,7 +26,7 @@ def fits_32_bits(weights: NDArray[np.integer], biases: NDArray[np.integer]) -> b
 
 
 class Network:
-    """Convolutions with a rectifier after all but the last.
+    """Convolutions with a rectifier after all but the last. The first has at least 16 filters of 4x4 pixels.
 
     The file holds, for each layer n, `weights<n>` (filters, rows, columns, channels), `biases<n>` and row n of
     `layers`: stride y and x, padding y and x, dilation, shift. Whatever was fitted with it is in `fitted`.
@@ -45,14 +45,20 @@ class Network:
                 raise LpedgeError(f"{path}: layer {index} cannot run in 32-bit sums; reinstall lpedge")
             out_height = (height + 2 * pad_y - dilation * (kernel_y - 1) - 1) // stride_y + 1
             out_width = (width + 2 * pad_x - dilation * (kernel_x - 1) - 1) // stride_x + 1
-            padded = np.pad(weights.reshape(filters, -1), ((0, 0), (0, -weights[0].size % 16)))
+            if index:
+                laid_out = np.pad(weights.reshape(filters, -1), ((0, 0), (0, -weights[0].size % 16)))
+                blocks = laid_out.shape[1] // 16
+            else:
+                laid_out, shift = _across_filters(path, weights, bias, shift)
+                blocks = len(laid_out)
+                self._padded = np.zeros((height + 2 * pad_y) * (width + 2 * pad_x), np.int16)
             limits = (-32768, 32767) if index == len(stored["layers"]) - 1 else (0, HIGHEST_ACTIVATION)
             shapes = (height, width, channels, out_height, out_width, filters)
             taps = (kernel_y, kernel_x, stride_y, stride_x, pad_y, pad_x, dilation)
-            table.append((*shapes, *taps, padded.shape[1] // 16, first_weight, first_bias, shift, *limits))
-            packed.append(padded)
+            table.append((*shapes, *taps, blocks, first_weight, first_bias, shift, *limits))
+            packed.append(laid_out)
             biases.append(np.tile(bias, 4))
-            first_weight, first_bias = first_weight + padded.size, first_bias + 4 * filters
+            first_weight, first_bias = first_weight + laid_out.size, first_bias + 4 * filters
             height, width, channels = out_height, out_width, filters
             largest = max(largest, height * width * channels)
         self._layers = np.array(table, np.int32)
@@ -60,7 +66,7 @@ class Network:
         self._weights[:] = np.concatenate([layer.ravel() for layer in packed])
         self._biases = np.concatenate(biases)
         self._activations = np.zeros((2, min(4, most_patches) * largest), np.int16)
-        self._fields = _aligned(4 * max(layer.shape[1] for layer in packed))
+        self._fields = _aligned(4 * max(layer.shape[1] for layer in packed[1:]))
         self._sums = np.zeros(max(map(len, biases)), np.int32)
         self._outputs = np.zeros((most_patches, height, width, channels), np.int16)
 
@@ -69,10 +75,24 @@ class Network:
         outputs = self._outputs[: len(patches)]
         if patches.shape != (len(outputs), *self._layers[0, :2].tolist()):
             raise ValueError(f"patches of shape {patches.shape} do not fit this network")
-        run_network(
-            self._layers, self._weights, self._biases, patches, self._activations, self._fields, self._sums, outputs
-        )
+        scratch = self._padded, self._activations, self._fields, self._sums
+        run_network(self._layers, self._weights, self._biases, patches, *scratch, outputs)
         return outputs
+
+
+def _across_filters(
+    path: Path, weights: NDArray[np.int16], biases: NDArray[np.int32], shift: int
+) -> tuple[NDArray[np.int16], int]:
+    """The first layer as blocks of 17 rows (the taps, then the bias) by 16 filters, and the shift that is left."""
+    if weights.shape[1:] == (4, 4, 1) and len(weights) >= 16:
+        for spare in (2, 1, 0):
+            taps = np.rint(weights.reshape(-1, 16).T * 2.0 ** (10 + spare - shift))
+            bias = np.rint(biases * 2.0 ** (spare - shift)) + 8  # each of the sixteen products is rounded down
+            if np.abs(taps).max() < 2**15 and (np.abs(taps).sum(axis=0) / 2 + np.abs(bias) + 16 < 2**15).all():
+                rows = np.vstack([taps, bias]).astype(np.int16)
+                starts = [min(start, len(weights) - 16) for start in range(0, len(weights), 16)]
+                return np.stack([rows[:, start : start + 16] for start in starts]), spare
+    raise LpedgeError(f"{path}: layer 0 cannot run in 16-bit sums; reinstall lpedge")
 
 
 def _aligned(length: int) -> NDArray[np.int16]:

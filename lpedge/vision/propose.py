@@ -5,22 +5,24 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lpedge.records import Image
+from lpedge.records import Box, Image
 from lpedge.vision import stage_pictures
 from lpedge.vision._kernels.entropy import window_entropies
 from lpedge.vision._kernels.gradient import gradient_cells
-from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks
+from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks, rank_peaks
 from lpedge.vision.network import WEIGHTS
 from lpedge.vision.profile import Profile
-from lpedge.vision.pyramid import SMALLEST_SIDE, Pyramid
+from lpedge.vision.pyramid import SMALLEST_SIDE
+
+Peak = list[int]  # x and y in the pixels of its octave, that octave, and its rank score
 
 _PAIRS = ("close_rows", "far_rows", "close_sides", "far_sides")
 FEATURES = ("window", *(f"{pair}_{end}" for pair in _PAIRS for end in ("high", "low")), "octave", "response", "entropy")
 _PEAKS = 128
+_USUAL_NARROWEST = 48  # pixels of an octave
 _LEAST_RESPONSE = 300  # sensor noise on a bare wall stays below this
-_ENTROPY_WINDOW = (44, 12, 32)  # width, height, bins
+_ENTROPY_WINDOW = (32, 8, 16)  # width, height, bins
 
 
 class _Cells:
@@ -39,58 +41,54 @@ class _Cells:
 class Proposer:
     """Keeps the highest gradient peaks of all octaves, and ranks them by a fitted sum of their FEATURES."""
 
-    def __init__(self, ranking: Mapping[str, int] | None = None) -> None:
-        self.pyramid = Pyramid()
-        self.features = np.zeros((0, len(FEATURES)), np.int32)  # of the last frame's peaks, in their ranked order
-        ranking = fitted_ranking() if ranking is None else ranking
+    def __init__(self, ranking: Mapping[str, int], narrowest: int = 0) -> None:
+        self._finest = _octave_for(narrowest)
+        self.features = np.zeros((_PEAKS, len(FEATURES)), np.int32)  # of the last frame's peaks, by falling response
         self._ranking = np.array([ranking.get(name, 0) for name in FEATURES], np.int32)
-        self._peaks = np.zeros((_PEAKS, 4), np.int32)
-        self._entropies = np.zeros(_PEAKS, np.int32)
+        self._entropies = self.features[:, -1]
+        self._no_peaks = np.tile(np.array([0, 0, -1, _LEAST_RESPONSE], np.int32), (_PEAKS, 1))
+        self._peaks, self._ranked = self._no_peaks.copy(), self._no_peaks.copy()
         self._shape: tuple[int, ...] = ()
-        self._cells: list[_Cells] = []
+        self._cells: dict[int, _Cells] = {}
 
-    def propose(self, grey: Image, profile: Profile) -> NDArray[np.int32]:
-        """Rows of x, y, octave and rank score, best first. x and y are in that octave's pixels."""
-        return self.propose_in(self.pyramid.build(grey), profile)
-
-    def propose_in(self, octaves: list[Image], profile: Profile) -> NDArray[np.int32]:
-        frame = octaves[0]
+    def propose(self, octaves: list[Image], profile: Profile) -> list[Peak]:
+        """Best first."""
+        frame, peaks = octaves[0], self._peaks
         if min(frame.shape) < SMALLEST_SIDE:
-            return self._peaks[:0].copy()
+            return []
         if frame.shape != self._shape:
-            self._shape, self._cells = frame.shape, [_Cells(image.shape) for image in octaves]
-        for image, cells in zip(octaves, self._cells, strict=True):
-            gradient_cells(image, cells.columns, cells.inner)
-        profile.stage("gradient", lambda: stage_pictures.heat([cells.inner for cells in self._cells]))
+            self._shape = frame.shape
+            self._cells = {octave: _Cells(octaves[octave].shape) for octave in range(self._finest, len(octaves))}
+        for octave, cells in self._cells.items():
+            gradient_cells(octaves[octave], cells.columns, cells.inner)
+        profile.stage("gradient", lambda: stage_pictures.heat([cells.inner for cells in self._cells.values()]))
 
         # Coarse octaves first: they are small, and each peak found raises the bar for the large ones.
-        self._peaks[:] = (0, 0, -1, _LEAST_RESPONSE)
-        for octave, cells in reversed(list(enumerate(self._cells))):
-            keep_peaks(
-                cells.bordered, cells.columns, cells.windows, cells.response, cells.row_highest, octave, self._peaks
-            )
-        peaks = self._peaks[self._peaks[:, 2] >= 0]
-        profile.stage("peaks", lambda: stage_pictures.peaks(frame, peaks))
+        peaks[:] = self._no_peaks
+        for octave, cells in reversed(self._cells.items()):
+            keep_peaks(cells.bordered, cells.columns, cells.windows, cells.response, cells.row_highest, octave, peaks)
+        profile.stage("peaks", lambda: stage_pictures.peaks(frame, peaks[peaks[:, 2] >= 0].tolist()))
 
-        ranked = self._rank(octaves, peaks)
+        for octave, cells in self._cells.items():
+            window_entropies(octaves[octave], peaks, octave, *_ENTROPY_WINDOW, self._entropies)
+            describe_peaks(cells.windows, peaks, octave, self.features)
+        ranked = self._ranked[: rank_peaks(peaks, self.features, self._ranking, self._ranked)].tolist()
         profile.stage("entropy", lambda: stage_pictures.peaks(frame, ranked))
         return ranked
 
-    def _rank(self, octaves: list[Image], peaks: NDArray[np.int32]) -> NDArray[np.int32]:
-        peaks = peaks[peaks[:, 2].argsort(kind="stable")]
-        centres, entropies = peaks[:, :2].copy(), self._entropies[: len(peaks)]
-        features, first = np.empty((len(peaks), len(FEATURES)), np.int32), 0
-        for octave, count in enumerate(np.bincount(peaks[:, 2]).tolist()):
-            if count:
-                own = slice(first, first + count)
-                window_entropies(octaves[octave], centres[own], *_ENTROPY_WINDOW, entropies[own])
-                describe_peaks(self._cells[octave].windows, peaks[own], features[own])
-                first += count
-        features[:, -3], features[:, -2], features[:, -1] = peaks[:, 2] << 12, peaks[:, 3], entropies
-        peaks[:, 3] = features @ self._ranking  # twelve 16-bit features by 12-bit weights: below 2**31
-        order = (-peaks[:, 3]).argsort(kind="stable")
-        self.features = features[order]
-        return peaks[order]
+
+def peak_on(box: Box, octaves: list[Image]) -> Peak:
+    """Where a plate in this box would have its peak."""
+    x, y, width, height = box
+    octave = min(_octave_for(width), len(octaves) - 1)
+    rows, columns = octaves[octave].shape
+    across, down = int(x + width / 2) >> octave, int(y + height / 2) >> octave
+    return [max(0, min(columns - 1, across)), max(0, min(rows - 1, down)), octave, 0]
+
+
+def _octave_for(width: float) -> int:
+    """The coarsest in which a plate of this width is still found as well as any."""
+    return (int(width) // (2 * _USUAL_NARROWEST)).bit_length()
 
 
 def fitted_ranking(weights: Path = WEIGHTS) -> dict[str, int]:

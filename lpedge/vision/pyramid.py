@@ -12,6 +12,7 @@ from lpedge.vision._kernels.pyramid import halve
 from lpedge.vision.geometry import Outline
 
 SMALLEST_SIDE = 12  # pixels: a row of characters needs that many
+NARROWEST_PLATE = 28  # pixels; in a narrower one no character can be made out
 OCTAVES = 5  # the last holds plates up to about 1,500 pixels wide
 
 

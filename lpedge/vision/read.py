@@ -1,7 +1,6 @@
 """Reads a rectified plate, and says how far each character can be trusted."""
 
 import string
-from collections.abc import Iterable
 from itertools import pairwise
 from math import prod
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lpedge.plate_text import comparable
 from lpedge.records import Image, Reading
 from lpedge.vision.formats import Formats
 from lpedge.vision.geometry import Outline
@@ -21,49 +19,24 @@ ALPHABET = "_" + string.digits + string.ascii_uppercase  # _ is the blank betwee
 SCORE = 2 * len(ALPHABET)  # the channel after both rows' characters
 UNREAD = Reading("", 0.0, ())
 _ZERO, _OH, _ONE, _EYE = map(ALPHABET.index, "0O1I")
-_CUTS = ((1.05, 1.0), (0.99, 1.04), (1.1, 0.92))  # of the outline; the first keeps a margin beside the end characters
-_HOPELESS, _SURE = 0.02, 0.9
 _CLEAR = 0.9  # a read of I or 1 this lopsided is not a tie for a format to break
 
 
 class Reader:
-    def __init__(self, formats: Iterable[str] = (), weights: Path = WEIGHTS) -> None:
-        self._formats = Formats(formats)
+    def __init__(self, formats: Formats | None = None, weights: Path = WEIGHTS) -> None:
+        self._formats = formats or Formats(())
         self._network = Network(weights / "reader.npz", WINDOW.height, WINDOW.width, 1)
         (self.temperature,) = self._network.fitted
-        self.patch = WINDOW.buffer(1)
-
-    def read_carefully(self, octaves: list[Image], outline: Outline, again: bool) -> Reading:
-        """Reads a fitted outline. In doubt, and if asked to look `again`, it pools several cuts of it."""
-        readings = []
-        for wider, taller in _CUTS:
-            readings.append(self.read(octaves, Outline(outline.centre, outline.along * wider, outline.down * taller)))
-            if not (again and _HOPELESS < readings[0].confidence < _SURE):
-                return readings[0]
-        return pooled(readings)
+        self._patch = WINDOW.buffer(1)
 
     def read(self, octaves: list[Image], outline: Outline) -> Reading:
-        WINDOW.cut(octaves, outline, self.patch[0])
-        columns = self._network(self.patch)[0, 0]
+        WINDOW.cut(octaves, outline, self._patch[0])
+        columns = self._network(self._patch)[0, 0]
         # The upper row's columns, then the lower row's: a plate of one row leaves the second half blank.
         logits = np.concatenate([columns[:, : SCORE // 2], columns[:, SCORE // 2 : SCORE]], dtype=np.float32)
         odds = np.exp((logits - logits.max(axis=1, keepdims=True)) / (OUTPUT_ONE * self.temperature))
         is_plate = probability(int(columns[:, SCORE].sum()) / len(columns))
         return decode(odds / odds.sum(axis=1, keepdims=True), self._formats, is_plate)
-
-
-def pooled(readings: list[Reading]) -> Reading:
-    """The text with the most confidence in all. A cut that read something else gives it none."""
-    by_text: dict[str, list[Reading]] = {}
-    for reading in readings:
-        by_text.setdefault(comparable(reading.text), []).append(reading)
-    agreeing = max(by_text.values(), key=lambda same: sum(reading.confidence for reading in same))
-    characters = zip(*(reading.character_confidences for reading in agreeing), strict=True)
-    return Reading(
-        agreeing[0].text,
-        sum(reading.confidence for reading in agreeing) / len(readings),
-        tuple(sum(values) / len(readings) for values in characters),
-    )
 
 
 def decode(columns: NDArray[np.float32], formats: Formats, is_plate: float = 1.0) -> Reading:

@@ -1,34 +1,35 @@
 """The public face of vision: checks what it is given, and runs the chosen method and the reader."""
 
 import dataclasses
-import difflib
 import importlib
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 
 from lpedge.errors import LpedgeError
-from lpedge.records import Image, Plate, Reading
+from lpedge.records import Box, Image, Plate, Reading
 from lpedge.vision import stage_pictures
+from lpedge.vision.colour import brightness
+from lpedge.vision.formats import Formats
 from lpedge.vision.geometry import Outline
+from lpedge.vision.parameters import check_number, settings_from
 from lpedge.vision.profile import Profile
-from lpedge.vision.pyramid import SMALLEST_SIDE, Pyramid
-from lpedge.vision.read import UNREAD, Reader
+from lpedge.vision.pyramid import NARROWEST_PLATE, SMALLEST_SIDE, Pyramid
+from lpedge.vision.read import UNREAD, WINDOW
+from lpedge.vision.reread import Readers, first_cut
 
 METHODS = ("cascade", "negentropy", "mcmc")
 LARGEST_BUDGET = 1_000_000
 _EDGE = 0.05  # of its size: a plate that comes closer than this to the frame's edge may go on beyond it
-_NARROWEST_FRAME = 36
 
 
 class Recognizer:
     """Finds and reads plates. The same frame and seed always give the same answer.
 
     `budget` caps the sampler's iterations per plate, `formats` are presets or patterns that settle O/0 and I/1, and
-    `parameters` sets fields of the method's `Settings`. It reuses its buffers, so give each thread its own.
+    `parameters` sets fields of the method's `Settings`. With `second_core`, a thread of its own shares the reading.
+    It reuses its buffers, so give each of your threads its own.
     """
 
     def __init__(
@@ -38,40 +39,47 @@ class Recognizer:
         seed: int = 0,
         formats: Iterable[str] = (),
         parameters: Mapping[str, Any] | None = None,
+        second_core: bool = False,
     ) -> None:
         if method not in METHODS:
             raise LpedgeError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
         if budget is not None:
-            budget = _whole("budget", budget, LARGEST_BUDGET)
+            check_number("budget", budget, 0, LARGEST_BUDGET)
+            budget = int(budget)
+        check_number("seed", seed, 0, 2**63 - 1)
         module = importlib.import_module(f"lpedge.vision.{method}")
-        settings = _settings(module.Settings, method, parameters or {})
+        settings = settings_from(module.Settings, method, parameters or {})
         self.method = method
         self.profile = Profile()
-        self._locator = module.Locator(settings, budget, _whole("seed", seed, 2**63 - 1))
-        self._reader = Reader(formats)
+        self._locator = module.Locator(settings, budget, int(seed))
+        self._readers = Readers(Formats(formats), second_core)
         self._pyramid, self._crop_pyramid = Pyramid(), Pyramid()
 
     def locate(self, frame: Image) -> list[Plate]:
         """The plates in a uint8 grey or BGR array, best first, without text."""
         return self._locate(frame)[0]
 
-    def recognize(self, frame: Image) -> list[Plate]:
-        """As `locate`, with text. A plate cut by the frame's edge is not read."""
-        plates, octaves = self._locate(frame)
-        patches = []
-        for index, plate in enumerate(plates):
-            if _is_whole(plate, frame.shape):
-                reading = self._reader.read_carefully(octaves, Outline.of_corners(plate.corners), again=index == 0)
-                # The reader knows lettering, the verifier its surroundings: a sign must get past both.
-                sure = plate.score if self.method == "cascade" else 1.0
-                plates[index] = dataclasses.replace(
-                    plate,
-                    text=reading.text,
-                    confidence=sure * reading.confidence,
-                    character_confidences=tuple(sure * value for value in reading.character_confidences),
-                )
-                patches.append(self._reader.patch[0].copy())
-        self.profile.stage("read", lambda: stage_pictures.patches(patches))
+    def recognize(self, frame: Image, expected: Sequence[Box] = ()) -> list[Plate]:
+        """As `locate`, with text. A plate cut by the frame's edge is not read.
+
+        `expected` takes the boxes of the frame before. Those places are searched even if nothing there stands out.
+        """
+        plates, octaves = self._locate(frame, expected)
+        whole = {
+            index: Outline.of_corners(plate.corners)
+            for index, plate in enumerate(plates)
+            if _is_whole(plate, frame.shape)
+        }
+        for index, reading in zip(whole, self._readers.read(octaves, list(whole.values())), strict=True):
+            # The reader knows lettering, the verifier its surroundings: a sign must get past both.
+            sure = plates[index].score if self.method == "cascade" else 1.0
+            plates[index] = dataclasses.replace(
+                plates[index],
+                text=reading.text,
+                confidence=sure * reading.confidence,
+                character_confidences=tuple(sure * value for value in reading.character_confidences),
+            )
+        self.profile.stage("read", lambda: stage_pictures.patches(WINDOW, octaves, [*map(first_cut, whole.values())]))
         return plates
 
     def read(self, crop: Image) -> Reading:
@@ -79,32 +87,19 @@ class Recognizer:
         grey, _ = _checked(crop)
         if min(grey.shape) < SMALLEST_SIDE // 2:
             return UNREAD
-        return self._reader.read(self._crop_pyramid.build(grey), Outline.of_box((0, 0, grey.shape[1], len(grey))))
+        return self._readers.first.read(
+            self._crop_pyramid.build(grey), Outline.of_box((0, 0, grey.shape[1], len(grey)))
+        )
 
-    def _locate(self, frame: Image) -> tuple[list[Plate], list[Image]]:
+    def _locate(self, frame: Image, expected: Sequence[Box] = ()) -> tuple[list[Plate], list[Image]]:
         self.profile.start()
         grey, colour = _checked(frame)
         self.profile.stage("grey", lambda: grey.copy())
-        if grey.shape[0] < SMALLEST_SIDE or grey.shape[1] < _NARROWEST_FRAME:
+        if grey.shape[0] < SMALLEST_SIDE or grey.shape[1] < NARROWEST_PLATE:
             return [], []
         octaves = self._pyramid.build(grey)
         self.profile.stage("pyramid", lambda: stage_pictures.side_by_side(octaves))
-        return self._locator.locate(octaves if self.method == "cascade" else grey, colour, self.profile), octaves
-
-
-def _whole(name: str, value: object, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) <= highest:
-        raise LpedgeError(f"{name} must be a whole number from 0 to {highest:,}, not {value!r}")
-    return int(value)
-
-
-def _settings(kind: type, method: str, parameters: Mapping[str, Any]) -> Any:
-    names = [field.name for field in dataclasses.fields(kind)]
-    for name in parameters:
-        if name not in names:
-            nearest = "".join(f"did you mean {other}? " for other in difflib.get_close_matches(str(name), names, 1))
-            raise LpedgeError(f"{method} has no parameter {name!r}: {nearest}It has {', '.join(names)}")
-    return kind(**parameters)
+        return self._locator.locate(octaves, colour, self.profile, expected), octaves
 
 
 def _checked(frame: object) -> tuple[Image, Image | None]:
@@ -121,7 +116,7 @@ def _checked(frame: object) -> tuple[Image, Image | None]:
         raise ValueError(f"a frame is grey (height, width) or BGR (height, width, 3), not of shape {frame.shape}")
     if frame.size == 0:
         return frame[:, :, 0], None
-    return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), np.uint8), frame
+    return brightness(frame), frame
 
 
 def _is_whole(plate: Plate, shape: tuple[int, ...]) -> bool:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lpedge.records import Image
 from lpedge.vision.geometry import Outline
+from lpedge.vision.pyramid import Window
 
 
 def side_by_side(images: Sequence[Image]) -> Image:
@@ -19,12 +20,15 @@ def heat(cells: Sequence[NDArray[np.int16]]) -> Image:
     return side_by_side([octave.clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1) for octave in cells])
 
 
-def patches(standardised: Sequence[NDArray[np.int16]]) -> Image:
+def patches(window: Window, octaves: list[Image], cuts: Sequence[Outline]) -> Image:
+    standardised = window.buffer(len(cuts))
+    for outline, patch in zip(cuts, standardised, strict=True):
+        window.cut(octaves, outline, patch)
     return side_by_side([(patch + 128).clip(0, 255).astype(np.uint8) for patch in standardised])
 
 
-def peaks(frame: Image, found: NDArray[np.int32]) -> Image:
-    windows = [Outline(complex(x, y) * 2**n, 52 * 2**n, 12j * 2**n) for x, y, n, _ in found.tolist()]
+def peaks(frame: Image, found: Sequence[Sequence[int]]) -> Image:
+    windows = [Outline(complex(x, y) * 2**n, 52 * 2**n, 12j * 2**n) for x, y, n, _ in found]
     return outlines(frame, windows)
 
 

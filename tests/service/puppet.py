@@ -79,10 +79,10 @@ class Jammable(tags.TagRecognizer):
     def jam(self):
         self.jammed = True
 
-    def recognize(self, frame):
+    def recognize(self, frame, expected=()):
         while self.jammed:
             time.sleep(1)
-        return super().recognize(frame)
+        return super().recognize(frame, expected)
 
 
 def main(config_path):

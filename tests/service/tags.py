@@ -40,7 +40,8 @@ class TagRecognizer:
         self.profile = Profile()
         self.shapes = []  # of the last few pictures it was given
 
-    def recognize(self, frame):
+    def recognize(self, frame, expected=()):
+        self.expected = list(expected)
         self.profile.start()
         self.shapes = [*self.shapes[-3:], frame.shape]
         plates = []

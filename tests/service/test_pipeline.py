@@ -1,3 +1,7 @@
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +15,7 @@ from lpedge.service.search import search
 from lpedge.store import Entry
 from tests.service import tags
 from tests.service.tags import FIRST, SECOND, STRANGER
+from tests.vision.test_recognizer import scene
 
 MIDDLE = Zone(((0.4, 0.4), (0.6, 0.4), (0.6, 0.6), (0.4, 0.6)))
 
@@ -52,6 +57,35 @@ def test_only_the_surroundings_of_the_zone_are_searched():
     [plate] = search(recognizer, tags.picture(0, [(FIRST, (140, 85, 40, 10)), (SECOND, (10, 10, 40, 10))]), MIDDLE)
     assert (plate.box, plate.corners[2]) == ((140, 85, 40, 10), (180, 95))
     assert recognizer.shapes == [(114, 142)]
+
+
+def test_the_last_frames_plates_are_expected_in_the_next():
+    lane, noon = pipeline(), TimeOfDay(2e9, "synchronised")
+    lane.configure(LaneSettings(MIDDLE))
+    expected = []
+    for number, plates in enumerate([[(FIRST, (140, 85, 40, 10))], [], []]):
+        lane.step(Frame(tags.picture(number, plates), number / 30, number), noon)
+        expected.append(lane.recognizer.expected)
+    assert expected == [[], [(51, 52, 40, 10)], []]  # in the pixels of the window that is searched
+
+
+def test_a_pi_cameras_frames_never_load_opencv(tmp_path):
+    """Debian's build takes a hundred megabytes."""
+    np.save(tmp_path / "frame.npy", scene()[0])
+    script = """if True:
+        import sys, numpy, lpedge.camera.picamera, lpedge.cli.run, lpedge.service.service as service
+        from lpedge.lane import WHOLE_FRAME, LaneSettings
+        from lpedge.records import Frame
+        from lpedge.service.config import VisionSettings
+        from lpedge.store import Snapshot
+        pixels = numpy.load("frame.npy")
+        recognizer = service.make_recognizer(VisionSettings(narrowest=100))
+        lane = service.Pipeline(recognizer, LaneSettings(WHOLE_FRAME), lambda plate: [])
+        list(lane.replay(Frame(pixels, number / 10, number) for number in range(5)))
+        Snapshot(pixels, WHOLE_FRAME.corners).jpeg()
+        print(recognizer.recognize(pixels)[0].text, "cv2" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "KT19RXA False\n"
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

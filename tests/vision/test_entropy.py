@@ -26,9 +26,10 @@ def padded_images(draw):
 def test_windows_match_the_reference_and_are_clipped(image, width, height, bins):
     centres = np.random.default_rng(width).integers(-40, 120, (12, 2), np.int32)
     centres[:2] = [[2**31 - 1, 0], [-(2**31), -(2**31)]]
-    out = np.empty(len(centres), np.int32)
-    window_entropies(image, centres, width, height, bins, out)
-    for (x, y), bits in zip(centres.tolist(), out, strict=True):
+    out = np.full(len(centres), -1, np.int32)
+    window_entropies(image, np.c_[centres, np.int32([3] * 11 + [2])], 3, width, height, bins, out)
+    assert out[-1] == -1  # of another octave
+    for (x, y), bits in zip(centres[:-1].tolist(), out[:-1], strict=True):
         left, top = x - width // 2, y - height // 2
         window = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
         assert bits == pytest.approx(reference(window, bins) * ONE_BIT, abs=1)
@@ -58,4 +59,4 @@ def test_the_largest_window_is_exact_at_both_extremes(levels, bits):
 def test_what_would_overrun_a_buffer_is_refused(step, width, bins, places, cause):
     image = np.zeros((8, 8), np.uint8)[:, ::step]
     with pytest.raises(ValueError, match=cause):
-        window_entropies(image, np.zeros((1, 2), np.int32), width, 4, bins, np.empty(places, np.int32))
+        window_entropies(image, np.zeros((1, 3), np.int32), 0, width, 4, bins, np.empty(places, np.int32))

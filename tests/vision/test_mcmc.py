@@ -9,11 +9,12 @@ from lpedge.errors import LpedgeError
 from lpedge.vision.evaluation import overlap
 from lpedge.vision.mcmc import Locator, Settings
 from lpedge.vision.profile import Profile
+from lpedge.vision.pyramid import Pyramid
 
 
 def locate(scene, locator=None, colour=True):
     grey = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
-    return (locator or Locator(Settings())).locate(grey, scene if colour else None, Profile())
+    return (locator or Locator(Settings())).locate(Pyramid().build(grey), scene if colour else None, Profile())
 
 
 def car(colour="white", seed=0):

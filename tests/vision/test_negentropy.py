@@ -20,7 +20,7 @@ def scene(*boxes, shape=(200, 400)):
 
 
 def boxes_in(frame, **parameters):
-    return [plate.box for plate in Locator(Settings(**parameters)).locate(frame, None, Profile())]
+    return [plate.box for plate in Locator(Settings(**parameters)).locate([frame], None, Profile())]
 
 
 def reference_regions(entropy, share):
@@ -49,7 +49,7 @@ def test_size_and_ratio_choose_among_busy_regions(salience):
 
 
 def test_several_plates_are_reported_with_their_share_of_the_posterior():
-    plates = Locator(Settings()).locate(scene((34, 18, 102, 45), (221, 117, 85, 36)), None, Profile())
+    plates = Locator(Settings()).locate([scene((34, 18, 102, 45), (221, 117, 85, 36))], None, Profile())
     assert sorted(plate.box for plate in plates) == [(34, 18, 102, 45), (221, 117, 85, 36)]
     assert plates[0].score >= plates[1].score
     assert sum(plate.score for plate in plates) == pytest.approx(1)
@@ -70,7 +70,7 @@ def test_one_locator_serves_frames_of_any_size_and_padding():
     locator, profile = Locator(Settings()), Profile()
     profile.keep_pictures = True
     for width in (400, 200, 400):
-        assert locator.locate(scene((34, 18, 102, 45))[:, :width], None, profile)[0].box == (34, 18, 102, 45)
+        assert locator.locate([scene((34, 18, 102, 45))[:, :width]], None, profile)[0].box == (34, 18, 102, 45)
     assert list(profile.pictures) == ["entropy", "grow", "choose"]
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lpedge.vision._kernels.gradient import gradient_cells
-from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks
+from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks, rank_peaks
 from lpedge.vision.pyramid import Pyramid
 from tests.vision.pictures import pictures, quick
 
@@ -36,12 +36,12 @@ def test_gradient_cells_match_the_reference(image):
     gradient_cells(image, np.empty(image.shape[1], np.int16), cells)
 
     def strength(axis):
-        difference = np.abs(np.diff(image.astype(float), axis=axis, append=image.take([-1], axis)))
+        difference = np.abs(np.diff(image[::2].astype(float), axis=axis, append=image[::2].take([-1], axis)))
         return np.minimum(difference, 10) + np.floor(np.minimum(difference, 40) / 2) + np.floor(difference / 8)
 
-    pixels = 5 * strength(1) - 2 * strength(0)
+    pixels = 10 * strength(1) - 4 * strength(0)
     pixels[:, -1] = 0
-    expected = pixels[: 4 * height, : 4 * width].reshape(height, 4, width, 4).sum(axis=(1, 3)) / 8
+    expected = pixels[: 2 * height, : 4 * width].reshape(height, 2, width, 4).sum(axis=(1, 3)) / 8
     assert np.array_equal(cells, np.floor(expected))
     assert -244 <= cells.min() <= cells.max() <= 610
 
@@ -77,11 +77,29 @@ def test_peaks_are_the_highest_local_maxima(height, width, count, levels):
 @given(st.integers(1, 30), st.integers(1, 50))
 def test_a_peak_is_described_by_the_windows_around_it(height, width):
     windows, _, peaks = find_peaks(np.random.default_rng(width).integers(0, 600, (height, width), np.int16), 8)
-    features = np.empty((len(peaks), 9), np.int32)
-    describe_peaks(windows, peaks, features)
+    features = np.zeros((len(peaks), 11), np.int32)
+    describe_peaks(windows, peaks, 1, features)
+    assert not features.any()
+    describe_peaks(windows, peaks, 2, features)
+    assert features[:, 9:].tolist() == [[2 * 4096, response] for response in peaks[:, 3]]
     padded = np.pad(windows, 16, "edge")
-    for (x, y), described in zip(peaks[:, :2] // 4 + 16, features.tolist(), strict=True):
+    for (x, y), described in zip(peaks[:, :2] // 4 + 16, features[:, :9].tolist(), strict=True):
         expected = [padded[y, x]]
         for across, down in ((0, 3), (0, 6), (5, 0), (16, 0)):
             expected += sorted([padded[y - down, x - across], padded[y + down, x + across]], reverse=True)
         assert described == expected
+
+
+@quick
+@given(st.integers(0, 20), st.sampled_from([2, 2**15]))
+def test_peaks_are_ranked_by_their_weighted_features_and_ties_keep_their_order(count, largest):
+    random = np.random.default_rng(count)
+    peaks, ranked = random.integers(0, 5, (2, 20, 4), np.int32)
+    peaks[count:, 2] = -1
+    features, weights = (
+        random.integers(-largest, largest, (20, 12), np.int32),
+        random.integers(-4000, 4000, 12, np.int32),
+    )
+    assert rank_peaks(peaks, features, weights, ranked) == count
+    expected = np.c_[peaks[:, :3], features.astype(float) @ weights][:count].tolist()
+    assert ranked[:count].tolist() == sorted(expected, key=lambda peak: -peak[3])

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from lpedge.errors import LpedgeError
 from lpedge.records import Reading
 from lpedge.vision.formats import PRESETS, Formats
-from lpedge.vision.read import ALPHABET, decode, pooled
+from lpedge.vision.read import ALPHABET, decode
+from lpedge.vision.reread import pooled
 from tests.vision.pictures import quick
 
 

@@ -7,6 +7,7 @@ import pytest
 from lpedge import Recognizer
 from lpedge.camera.simulated import SimulatedLane, arrives
 from lpedge.errors import LpedgeError
+from lpedge.vision import network, refine
 from lpedge.vision.evaluation import overlap
 
 TEXT = "KT19RXA"
@@ -66,8 +67,8 @@ def test_finds_several_plates_but_no_more_than_the_cap(recognizer):
     frame = np.hstack([close_up(text=text)[0] for text in texts])
     assert sorted(plate.text for plate in recognizer.recognize(frame)) == sorted(texts)
     wall = np.tile(frame, (4, 1))
-    assert len(Recognizer(parameters={"candidates": 40}).locate(wall)) == 12
-    assert 0 < len(Recognizer(parameters={"candidates": 2}).locate(wall)) <= 2
+    assert len(Recognizer(parameters={"most_plates": 40}).locate(wall)) == 12
+    assert 0 < len(Recognizer(parameters={"most_plates": 2}).locate(wall)) <= 2
 
 
 @pytest.mark.parametrize("side", [-1, 1])
@@ -121,8 +122,49 @@ def test_the_answer_depends_on_frame_and_seed_alone(recognizer):
 
 
 @pytest.mark.parametrize("budget", [0, 1, 51, 400])
-def test_the_budget_is_what_a_plate_gets(budget):
-    assert [plate.iterations for plate in Recognizer(budget=budget).locate(scene()[0])] == [budget]
+def test_the_budget_caps_the_iterations_and_a_plate_reports_those_it_had(budget, monkeypatch):
+    spent, fit = [], refine.fit_outline
+    monkeypatch.setattr(refine, "fit_outline", lambda *arguments: spent.append(arguments[4]) or fit(*arguments))
+    (plate,) = Recognizer(budget=budget, parameters={"most_plates": 1}).locate(scene()[0])
+    assert budget / 2 <= plate.iterations == sum(spent) <= budget
+
+
+def test_a_crowded_frame_gets_no_more_work_than_the_cap(monkeypatch):
+    patches, run = [], network.run_network
+    monkeypatch.setattr(network, "run_network", lambda *arguments: patches.extend(arguments[3]) or run(*arguments))
+    signs = np.full((720, 1280), 200, np.uint8)
+    for number in range(120):
+        cv2.putText(signs, f"Bay {number}", (number % 8 * 160, number // 8 * 48 + 30), 0, 0.9, 30, 2, cv2.LINE_AA)
+    for frame in (signs, np.tile(close_up()[0], (5, 5)), np.random.default_rng(0).integers(0, 256, (720, 1280), "u1")):
+        patches.clear()
+        Recognizer().locate(frame)
+        assert 0 < sum(1 if patch.shape[1] == 96 else 10 for patch in patches) <= 128 + 4 * 10
+
+
+def test_a_plate_of_the_frame_before_is_found_where_nothing_stands_out():
+    frame, box = scene()
+    frame[:40, 300:600] = np.tile(np.uint8([0, 0, 255, 255]), 75)  # railings, which take the one peak allowed
+    recognizer = Recognizer(parameters={"peaks": 1})
+    assert recognizer.recognize(frame, [(-500, 9000, 1, 1), (20, 400, 5000, 30)]) == []
+    assert [plate.text for plate in recognizer.recognize(frame, [box])] == [TEXT]
+
+
+def test_expecting_a_plate_that_is_found_anyway_changes_nothing(recognizer):
+    frame, box = scene()
+    assert recognizer.recognize(frame, [box]) == recognizer.recognize(frame)
+
+
+@pytest.mark.parametrize(("narrowest", "texts"), [(60, [TEXT]), (110, [TEXT]), (160, []), (1000, [])])
+def test_plates_narrower_than_the_known_size_are_ignored(narrowest, texts):
+    assert [plate.text for plate in Recognizer(parameters={"narrowest": narrowest}).recognize(scene()[0])] == texts
+
+
+def test_a_second_core_gives_the_same_answer(recognizer):
+    frame = np.hstack([close_up(text=text)[0] for text in ("KT19RXA", "B482HN", "7WPE356")])
+    helped = Recognizer(second_core=True)
+    for blur in (0.1, 2, 2.5, 3):
+        blurred = cv2.GaussianBlur(frame, (0, 0), blur)
+        assert helped.recognize(blurred) == recognizer.recognize(blurred) != []
 
 
 def test_every_stage_is_timed_and_can_be_seen():

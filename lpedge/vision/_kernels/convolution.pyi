@@ -6,6 +6,7 @@ def run_network(
     weights: NDArray[np.int16],
     biases: NDArray[np.int32],
     patches: NDArray[np.int16],
+    padded: NDArray[np.int16],
     activations: NDArray[np.int16],
     fields: NDArray[np.int16],
     sums: NDArray[np.int32],

@@ -6,15 +6,16 @@ MAX_WINDOW_PIXELS: int
 
 def window_entropies(
     image: NDArray[np.uint8],
-    centres_xy: NDArray[np.int32],
+    peaks: NDArray[np.int32],
+    octave: int,
     width: int,
     height: int,
     bins: int,
     out: NDArray[np.int32],
 ) -> None:
-    """Bits in Q12 of the window around each centre, clipped to the image; 0 where nothing is left of it.
+    """Bits in Q12 of the window around each peak of this octave, clipped to the image; 0 where nothing is left of it.
 
-    A window starts at x - width // 2, y - height // 2. Columns of `centres_xy` past the second are ignored.
+    A window starts at x - width // 2, y - height // 2. A row of `peaks` begins with x, y and octave.
     """
 
 def cell_entropy(image: NDArray[np.uint8], width: int, height: int, bins: int, out: NDArray[np.int32]) -> None:
