@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import zlib
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from lpedge.errors import LpedgeError
 from lpedge.lane import LaneSettings
@@ -68,7 +70,12 @@ class Drawn:
     def _backdrop(self, key: str) -> list[Any]:
         camera, lane = self._config.camera, self._config.lane
         written = {"zone": write_zone(lane.zone), "approach": write_approach(lane.approach)}
-        return [written[key], camera.name, camera.index, camera.upside_down]
+        backdrop = [written[key], camera.name, camera.index, camera.upside_down]
+        if camera.kind == "stream":
+            # A recorder's cameras differ only after the host. That part can hold a password, so it is not written out.
+            address = urlsplit(camera.url)
+            backdrop.append(zlib.crc32(f"{address.path}?{address.query}".encode()))
+        return backdrop
 
     def _settings_with(self, entries: dict[str, dict[str, Any]]) -> LaneSettings:
         values: dict[str, Any] = {}

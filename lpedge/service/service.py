@@ -102,19 +102,22 @@ class Service:
                 self.health.set("configuration", f"the file is not the one in force: {error}", quietly=True)
                 raise
             old, drawn = self.config, Drawn(config)
+            rewired = (config.serial, config.mqtt, config.keep_plates_s) != (old.serial, old.mqtt, old.keep_plates_s)
 
-            def apply() -> None:
+            def apply() -> Outputs | None:
                 if config.camera != old.camera:
                     self.loop.change_source(lambda: recording or open_camera(config.camera))
                 self.loop.pipeline.recognizer = recognizer
                 self.loop.pipeline.configure(drawn.settings)
                 self.health.writer.retention = config.retention
                 self.config, self.drawn = config, drawn
+                # Before the next frame, or the new rules would open the old gate.
+                return self.loop.detach_outputs() if rewired else None
 
-            self.loop.call(apply)
+            old_outputs = self.loop.call(apply)
+            if rewired:
+                self._replace_outputs(old_outputs)
             drawn.forget_stale()
-            if (config.serial, config.mqtt, config.keep_plates_s) != (old.serial, old.mqtt, old.keep_plates_s):
-                self._replace_outputs()
             self.health.set("configuration", None, quietly=True)
             self.health.set("zone", drawn.fault)
             self.health.note("reload", "the configuration was read again", origin)
@@ -215,9 +218,9 @@ class Service:
         self.loop.ledger.ports = config.serial
         self.loop.outputs.start()
 
-    def _replace_outputs(self) -> None:
+    def _replace_outputs(self, old: Outputs | None) -> None:
         """An opening that falls in the gap is logged as failed, and its vehicle gets another on a fresh frame."""
-        if old := self.loop.call(self.loop.detach_outputs):
+        if old:
             old.stop()
         remember_ports(self.config.state_dir, self.config.serial)
         self.loop.call(self._attach_outputs)

@@ -1,6 +1,7 @@
 """The service at work, on a thread of this process."""
 
 import json
+import re
 import socket
 import stat
 import time
@@ -20,7 +21,7 @@ from lpedge.service.control import MOST_CLIENTS
 from lpedge.service.files import AlreadyRunning
 from lpedge.service.service import Service
 from lpedge.store import Entry, EventLog
-from tests.outputs.cable import Cable
+from tests.outputs.cable import LCUS_ON, Cable
 from tests.outputs.helpers import wait_until
 from tests.service import tags
 from tests.service.box import CAMERA
@@ -151,6 +152,22 @@ def test_drawn_zone_gives_way_for_good_to_a_later_edit_or_another_camera(box):
         assert box.scene.board.cameras[-1].configuration["transform"].vflip
 
 
+@pytest.mark.parametrize(
+    ("source", "is_kept"),
+    [
+        ("rtsp://viewer:changed@192.0.2.1/live?channel=1", True),
+        ("rtsp://viewer:hunter2@192.0.2.1/live?channel=2", False),
+        ("rtsp://viewer:hunter2@192.0.2.1/yard?channel=1", False),
+    ],
+)
+def test_drawn_zone_outlives_a_new_login_but_does_not_arm_another_camera_of_the_same_recorder(box, source, is_kept):
+    box.configure(camera={"source": "rtsp://viewer:hunter2@192.0.2.1/live?channel=1"}, lane=None)
+    drawn.Drawn(load_config(box.path)).draw(LEFT_HALF, None)
+    assert not re.search("hunter2|channel", (box.state_dir / drawn.FILE_NAME).read_text())
+    box.configure(camera={"source": source}, lane=None)
+    assert (drawn.Drawn(load_config(box.path)).settings.zone is not None) == is_kept
+
+
 def test_damaged_drawing_disarms_instead_of_widening_the_zone(box):
     (box.state_dir / drawn.FILE_NAME).write_text('{"zone": {"val')
     with box.in_thread():
@@ -192,6 +209,17 @@ def test_good_reload_keeps_the_passage_and_opens_nothing(box):
         box.wait_for_pulses(2)
         wait_until(lambda: other.received == box.relay.received[-len(other.received) :] and len(other.received) == 12)
     assert [record.origin for record in box.log("reload")] == ["installer"]
+
+
+def test_reload_never_applies_the_new_rules_to_the_old_gate(box):
+    exit_gate = box.enter_context(Cable(box.folder / "exit"))
+    with box.in_thread():
+        box.scene.arrive(STRANGER)
+        box.decisions(at_least=1)
+        box.configure(serial=[box.port | {"port": exit_gate.port}], access={"mode": "any"})
+        box.client.reload("installer")
+        exit_gate.wait_for(LCUS_ON)
+    assert box.pulses == 0 and exit_gate.received.count(LCUS_ON) == 1
 
 
 @pytest.mark.parametrize(
