@@ -36,8 +36,7 @@ def install(web: str | None, folder: Path | None, web_password_file: Path | None
             _set_web_password(release, web_password_file)
         switch.switch_to(release, wants_web)
     finally:
-        for unused in set(HOME.glob("release-*")) - {switch.current()}:
-            shutil.rmtree(unused)
+        switch.remove_unused_releases()
 
     say("lpedge is upgraded." if is_upgrade else "lpedge is installed.")
     if not is_upgrade:

@@ -16,6 +16,12 @@ def current() -> Path | None:
     return CURRENT.resolve() if CURRENT.exists() else None
 
 
+def remove_unused_releases() -> None:
+    for release in CURRENT.parent.glob("release-*"):
+        if release.resolve() != current():  # /opt may itself be a link, to a larger disk
+            shutil.rmtree(release)
+
+
 def is_installed(unit: str) -> bool:
     return (UNITS / unit).exists()
 

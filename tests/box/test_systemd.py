@@ -92,6 +92,17 @@ def test_armv6_is_refused_before_anything_is_run(load, monkeypatch):
         installer.install(None, None, None)
 
 
+def test_the_release_in_use_is_kept_where_opt_is_a_link(load, tmp_path, monkeypatch):
+    switch, home = load("installer.switch"), tmp_path / "opt/lpedge"
+    for name in ("release-old", "release-new"):
+        (tmp_path / "disk/lpedge" / name).mkdir(parents=True)
+    home.parent.symlink_to(tmp_path / "disk")
+    (home / "current").symlink_to(home / "release-new")
+    monkeypatch.setattr(switch, "CURRENT", home / "current")
+    switch.remove_unused_releases()
+    assert sorted(os.listdir(home)) == ["current", "release-new"]
+
+
 def test_upgrade_is_judged_by_what_worked_before(load):
     worse = load("installer.switch")._what_is_worse
     assert worse({"output mqtt": "down"}, {"output mqtt": "down", "camera": "no frame"}) == "camera: no frame"
