@@ -33,20 +33,19 @@ VIDEO_SUFFIXES = frozenset(
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP")
 _ORIENTATION, _BITS_PER_SAMPLE = 274, 258  # EXIF and TIFF tags
-# What each EXIF orientation asks for, in this order: swap the axes, step through rows, step through columns.
-_TURNS = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
+_TURNS = {  # what each EXIF orientation asks for
+    2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
+    3: PIL.Image.Transpose.ROTATE_180,
+    4: PIL.Image.Transpose.FLIP_TOP_BOTTOM,
+    5: PIL.Image.Transpose.TRANSPOSE,
+    6: PIL.Image.Transpose.ROTATE_270,
+    7: PIL.Image.Transpose.TRANSVERSE,
+    8: PIL.Image.Transpose.ROTATE_90,
 }
 
 
-def read_image(path: str | Path, colour: bool = False) -> Image:
-    """An upright 8-bit picture: grey, or BGR if `colour`. Transparency is ignored."""
+def read_image(path: str | Path, colour: bool | None = False) -> Image:
+    """An upright 8-bit picture: grey, BGR if `colour`, or with None whichever the file is. Transparency is ignored."""
     path = Path(path)
     if _file_size(path) > MAX_IMAGE_BYTES:
         raise LpedgeError(f"{path}: too large: a picture may take up to {MAX_IMAGE_BYTES // 2**20} MB")
@@ -54,6 +53,8 @@ def read_image(path: str | Path, colour: bool = False) -> Image:
     try:
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=formats) as picture:
             _check_dimensions(path, *picture.size)
+            if colour is None:
+                colour = PIL.Image.getmodebase(picture.mode) != "L"
             pixels = _decode(path, picture, colour)
     except PIL.Image.DecompressionBombError as error:
         raise LpedgeError(f"{path}: too large: the limit is {MAX_PIXELS // 10**6} megapixels") from error
@@ -194,14 +195,13 @@ def _decode(path: Path, picture: Any, colour: bool) -> Any:
         if deep is None:
             raise ValueError
         return _to_8_bits(deep)  # which OpenCV has turned upright
+    if (turn := _TURNS.get(_orientation(picture))) is not None:
+        picture = picture.transpose(turn)
     if picture.mode.startswith(("I", "F")):
-        pixels = _to_8_bits(np.asarray(picture))
-    elif colour:
-        pixels = cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
-    else:
-        pixels = np.array(picture.convert("L"))
-    swap, rows, columns = _TURNS.get(_orientation(picture), (False, 1, 1))
-    return (pixels.swapaxes(0, 1) if swap else pixels)[::rows, ::columns]
+        return _to_8_bits(np.asarray(picture))
+    if picture.mode != (mode := "RGB" if colour else "L"):  # `convert` copies even when there is nothing to do
+        picture = picture.convert(mode)
+    return cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR) if colour else np.array(picture)
 
 
 def _has_16_bits(picture: Any) -> bool:

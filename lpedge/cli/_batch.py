@@ -83,7 +83,7 @@ class Batch:
 
     def photo(self, source: Source) -> Result:
         try:
-            return self._look(source, read_image(source.path, colour=True))
+            return self._look(source, read_image(source.path, colour=None))
         except LpedgeError as error:
             return Result(source, error=str(error))
 
@@ -129,6 +129,8 @@ class Batch:
 
 def _grey_if_colourless(pixels: Image) -> Image:
     """An infrared camera's photo can only say that a plate is light, not that it is white."""
+    if pixels.ndim == 2:
+        return pixels
     sample = pixels[::16, ::16]  # which settles most colour photos at once
     if np.any(sample != sample[..., :1]):
         return pixels

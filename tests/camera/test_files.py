@@ -54,6 +54,8 @@ def test_formats_and_names(tmp_path, name, pixels):
     path = save(tmp_path / name, pixels)
     colour = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
     assert difference(read_image(path, colour=True), colour) < 5
+    as_saved = colour if name.endswith(".webp") else pixels  # WebP has no grey form
+    assert difference(read_image(path, colour=None), as_saved) < 5
     assert difference(read_image(path), cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)) < 2
 
 
@@ -63,6 +65,7 @@ def test_formats_and_names(tmp_path, name, pixels):
 def test_pixel_layouts(tmp_path, mode, suffix):
     PIL.Image.fromarray(GREY).convert(mode).save(path := tmp_path / f"a{suffix}")
     assert difference(read_image(path), GREY) < 3
+    assert read_image(path, colour=None).ndim == (2 if mode in ("LA", "F") else 3)
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
@@ -81,6 +84,13 @@ def test_exif_orientation(tmp_path, suffix, orientation):
     picture.getexif()[274] = orientation
     picture.save(path := tmp_path / f"a{suffix}", exif=picture.getexif(), quality=95, compression="jpeg")
     assert difference(read_image(path), np.asarray(PIL.ImageOps.exif_transpose(picture))) < 3
+
+
+def test_a_deep_picture_is_turned_too(tmp_path):
+    picture = PIL.Image.fromarray(GREY.astype(np.uint16) << 4)
+    picture.getexif()[274] = 6
+    picture.save(path := tmp_path / "a.png", exif=picture.getexif())
+    assert difference(read_image(path), np.rot90(GREY, -1)) == 0
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp"])
