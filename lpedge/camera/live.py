@@ -93,7 +93,6 @@ class LiveSource(Source):
     def _run(self) -> None:
         while not self._closing.is_set():
             self._attempt(self._stream)
-            self._publish(None)
             self._attempt(self._disconnect)
             self._closing.wait(self._retry_in)
             self._retry_in = min(2 * self._retry_in, LAST_RETRY)
@@ -123,6 +122,7 @@ class LiveSource(Source):
             del frame  # or its buffer would be held through the next wait
 
     def _report(self, cause: str) -> None:
+        self._publish(None)  # first, so that whoever has seen the fault gets no frame from before it
         if not self._closing.is_set():
             self.faults += self.fault is None
             self.fault = f"{self.name}: {cause}"
