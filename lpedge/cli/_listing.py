@@ -1,8 +1,7 @@
-"""What `lpedge plates` and `lpedge events` share."""
+"""What `lpedge plates`, `events` and `web` share."""
 
 import contextlib
 import os
-import pwd
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -25,15 +24,6 @@ class ConfigAnywhere(click.Group):
         if self._default and (not rest or (rest[0].startswith("-") and rest[0] not in ctx.help_option_names)):
             rest = [self._default, *rest]
         return super().parse_args(ctx, [*rest[:1], *config, *rest[1:]] if rest else [])
-
-
-def origin() -> str:
-    """Who runs this command, for the record of changes."""
-    try:
-        user = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        user = str(os.getuid())
-    return f"cli:{user}"
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 """What several commands share."""
 
 import functools
+import os
+import pwd
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +21,15 @@ config_path_option = click.option(
     metavar="FILE",
     help="The configuration.",
 )
+
+
+def origin() -> str:
+    """Who runs this command, for the log and the list's record of changes."""
+    try:
+        user = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        user = str(os.getuid())
+    return f"cli:{user}"
 
 
 def unwind_on_signals() -> None:

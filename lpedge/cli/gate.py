@@ -1,9 +1,6 @@
 """`lpedge gate`: the gate and the running service, by hand."""
 
-import contextlib
 import json
-import os
-import pwd
 import time
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -11,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lpedge.cli._options import config_option, config_path_option, unwind_on_signals
+from lpedge.cli._options import config_option, config_path_option, origin, unwind_on_signals
 from lpedge.errors import LpedgeError
 
 if TYPE_CHECKING:
@@ -34,10 +31,10 @@ def test(config: "Config", output: str | None) -> None:
     from lpedge.service.lone_pulse import lone_pulse
 
     try:
-        deliveries = Client(config.state_dir).pulse(_origin(), output)
+        deliveries = Client(config.state_dir).pulse(origin(), output)
     except NotRunning:
         unwind_on_signals()
-        deliveries = lone_pulse(config, _origin(), output)
+        deliveries = lone_pulse(config, origin(), output)
     for delivery in deliveries:
         click.echo(": ".join(filter(None, (delivery["output"], delivery["outcome"], delivery["detail"]))))
     if any(delivery["outcome"] not in ("sent", "acknowledged") for delivery in deliveries):
@@ -96,7 +93,7 @@ def reload(config: "Config") -> None:
     """Have the service read its configuration again. Unlike SIGHUP, this says whether it worked."""
     from lpedge.service.client import Client
 
-    Client(config.state_dir).reload(_origin())
+    Client(config.state_dir).reload(origin())
     click.echo("The new settings are in force.")
 
 
@@ -111,16 +108,9 @@ def set_clock(config: "Config", when: datetime | None) -> None:
     from lpedge.service.client import Client
 
     seconds = when.replace(tzinfo=config.access.timezone).timestamp() if when else time.time()
-    Client(config.state_dir).set_clock(_origin(), seconds)
+    Client(config.state_dir).set_clock(origin(), seconds)
     click.echo(f"The service's time is now {_local(seconds, config.access.timezone)}.")
 
 
 def _local(seconds: float, zone: tzinfo | None) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC).astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
-
-
-def _origin() -> str:
-    user = str(os.getuid())
-    with contextlib.suppress(KeyError):
-        user = pwd.getpwuid(os.getuid()).pw_name
-    return f"command line ({os.environ.get('SUDO_USER', user)})"

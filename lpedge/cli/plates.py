@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from lpedge.cli._listing import ConfigAnywhere, counted, exported_to, origin
-from lpedge.cli._options import config_option
+from lpedge.cli._listing import ConfigAnywhere, counted, exported_to
+from lpedge.cli._options import config_option, origin
 from lpedge.errors import LpedgeError
 from lpedge.service.upkeep import plate_list
 from lpedge.store import Entry

@@ -5,6 +5,7 @@ python -m tests.service.puppet CONFIG
 
 import itertools
 import json
+import os
 import sys
 import threading
 import time
@@ -81,6 +82,7 @@ class Jammable(tags.TagRecognizer):
 
     def recognize(self, frame, expected=()):
         while self.jammed:
+            os.write(2, b"jammed\n")
             time.sleep(1)
         return super().recognize(frame, expected)
 

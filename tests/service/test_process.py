@@ -39,12 +39,13 @@ def test_systemd_hears_of_readiness_and_of_progress_until_the_loop_sticks(box):
     systemd.bind("")  # an abstract address of the kernel's choosing
     systemd.settimeout(PATIENCE)
     box.start(NOTIFY_SOCKET="@" + systemd.getsockname()[1:].decode(), WATCHDOG_USEC="800000")
-    heard = iter(lambda: systemd.recv(1000), None)
-    assert next(heard) == b"READY=1"
-    assert b"WATCHDOG=1" in heard and b"STATUS=armed" in heard
+    heard, first = iter(lambda: systemd.recv(1000), None), []
+    # The status comes from another thread, at any point among the others.
+    wait_until(lambda: first.append(next(heard)) or {b"READY=1", b"WATCHDOG=1", b"STATUS=armed"} <= set(first))
+    assert first.index(b"READY=1") < first.index(b"WATCHDOG=1")
 
     box.tell("jam")
-    box.tell("arrive", FIRST)
+    wait_until(lambda: "jammed\n" in box.journal)
     wait_until(lambda: box.client.status()["camera"]["age_s"] > 0.5)
     assert box.client.frame().age_s > 0.5  # a viewer does not wait for a loop that has stuck
     systemd.setblocking(False)
@@ -113,7 +114,7 @@ def test_gate_test_sends_one_logged_pulse_with_or_without_the_service(box):
     with box.in_thread():
         assert invoke(box, "gate", "test", "--output", "relay").exit_code == 0
         box.wait_for_pulses(2)
-    assert [record.origin.startswith("command line") for record in box.log("manual")] == [True, True]
+    assert [record.origin.startswith("cli:") for record in box.log("manual")] == [True, True]
 
     box.relay.unplug()
     result = invoke(box, "gate", "test")
