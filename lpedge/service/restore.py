@@ -17,7 +17,7 @@ import tomlkit
 from lpedge.errors import LpedgeError
 from lpedge.service import backup, drawn
 from lpedge.service.config import make_config
-from lpedge.service.document import DEFAULT_STATE_DIR, EXAMPLE_PATH, ConfigError, beside, read_document
+from lpedge.service.document import EXAMPLE_PATH, ConfigError, read_document, state_dir_of
 from lpedge.service.files import AlreadyRunning, sole_use_of
 from lpedge.service.swap import Swap
 from lpedge.store import EventLog, PlateList, Query, database
@@ -105,7 +105,7 @@ def _plan_settings(archive: zipfile.ZipFile, config_path: Path, notes: list[str]
 
     state_dir = config.state_dir
     with contextlib.suppress(ConfigError):  # a box that has no configuration takes the backup's
-        state_dir = beside(config_path, str(read_document(config_path).get("state_dir", DEFAULT_STATE_DIR)))
+        state_dir = state_dir_of(config_path, read_document(config_path))
     if state_dir != config.state_dir:
         document["state_dir"] = str(state_dir)
         notes.append(f'state_dir stays "{state_dir}", as this box has it.')

@@ -291,7 +291,7 @@ def test_nothing_is_written_outside_this_boxs_two_folders(box, file, other, tmp_
 
 def test_fresh_install_needs_no_replace_and_windows_line_ends_survive(box, file, tmp_path_factory, monkeypatch):
     card = tmp_path_factory.mktemp("card")
-    monkeypatch.setattr("lpedge.service.restore.DEFAULT_STATE_DIR", "state")
+    monkeypatch.setattr("lpedge.service.document.DEFAULT_STATE_DIR", "state")
     shutil.copy(EXAMPLE_PATH, card / "lpedge.toml")
     written = b"# gate \xc3\xa9\r\n" + box.path.read_bytes().replace(b"\n", b"\r\n")
     box.path.write_bytes(b"\xef\xbb\xbf" + written)
