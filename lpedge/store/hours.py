@@ -32,17 +32,21 @@ def parse_hours(text: str) -> Hours:
     spans: set[tuple[int, int]] = set()
     days: list[int] = []
     times: list[tuple[int, int]] = []
+    days_alone = times_alone = False
     for part in _PART.finditer(tidy + ";"):
         if part[9] or (part[7] and times):
             if not part[9] and not days:
                 raise _refusal(text, "must have the days before their times")
             if days or times:
                 spans.update(_spans(days, times))
+                days_alone, times_alone = days_alone or not times, times_alone or not days
                 days, times = [], []
         if part[7]:
             days += _days(text, part[7], part[8])
         elif part[1]:
             times.append(_span(text, part))
+    if days_alone and times_alone:  # "Mon-Fri; 08:00-18:00" would admit on weekday nights and at weekends
+        raise _refusal(text, "give days apart from times")
     if not 0 < len(spans) <= _MOST_SPANS:
         raise _refusal(text, f"must have 1 to {_MOST_SPANS} spans in a week")
     return tuple(sorted(spans))

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import BinaryIO, TextIO
 
 from lpedge.errors import LpedgeError
-from lpedge.plate_text import comparable
+from lpedge.plate_text import comparable, plain
 from lpedge.store.dates import DateOrder, evident_order, parse_start
 from lpedge.store.entries import FIELDS, KINDS, Entry
 from lpedge.store.hours import parse_hours
@@ -33,6 +33,7 @@ _HEADINGS = {
 _LABELS = ("label", "name", "owner", "driver", "description")
 _RULE_WORDS = {"no", "false", "revoked", "expired", "inactive", "suspended", "disabled", "cancelled"}
 _RULE_HEADING = re.compile("block|black|banned|allow|deny|active|enabled|valid|expir")
+_LIKE_A_PLATE = re.compile(r"(?=.*\d)[A-Z0-9]{1,12}")
 _NUMBER = re.compile(r"\d+[.,]0+|\d([.,]\d+)?E[+-]\d+", re.IGNORECASE)
 
 _Row = tuple[int, list[str]]  # its first line, and its cells
@@ -47,17 +48,23 @@ class Sheet:
 
 def read_csv(file: BinaryIO, *, date_order: DateOrder | None = None, ignore: Collection[str] = ()) -> Sheet:
     """Every row, or an error that names the line and the cause of each refusal. `ignore` names columns to skip."""
-    rows = _table(_text(file))
+    table = _table(_text(file))
+    rows = [row for row in table if not _is_comment(row)]
     if not rows:
         raise LpedgeError("the file is empty")
     header, body = _split(rows)
     skipped = {_squeezed(heading) for heading in ignore}
     columns = _columns(header, skipped)
-    others = {i: name for i, name in enumerate(header) if i not in columns.values() and name}
+    _refuse_hidden_rows(table, columns["plate"])
+    width = 1 + max(index for index, heading in enumerate(header) if heading)
+    others = {
+        index: heading or f"column {index + 1}"
+        for index, heading in enumerate(header[:width])
+        if index not in columns.values() and (heading or any(any(cells[index : index + 1]) for _, cells in body))
+    }
     for index, heading in others.items():
         if _squeezed(heading) not in skipped:
             _refuse_unread_rule(heading, index, body)
-    width = 1 + max(index for index, heading in enumerate(header) if heading)
     entries = _entries(body, header[:width], columns, date_order or _date_order(body, columns))
     return Sheet(entries, tuple(columns), tuple(others.values()))
 
@@ -106,7 +113,7 @@ def _text(file: BinaryIO) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[_Row]:
-    """Without those that are empty or are comments."""
+    """Without those that are empty or name the separator."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
@@ -121,7 +128,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
                     f"line {line}: a cell runs on over the next lines; close its quote, or make it one line"
                 )
             cells = [cell.strip() for cell in cells[:_MOST_COLUMNS]]
-            if any(cells) and not cells[0].lower().startswith(("# ", "sep=")):
+            if any(cells) and not cells[0].lower().startswith("sep="):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -139,6 +146,17 @@ def _table(text: str) -> list[_Row]:
     if len(rows) > MOST_ENTRIES + _HEADER_WITHIN:
         raise LpedgeError(f"the file has more than {MOST_ENTRIES:,} rows")
     return rows
+
+
+def _is_comment(row: _Row) -> bool:
+    return row[1][0].startswith("# ")
+
+
+def _refuse_hidden_rows(table: list[_Row], plate_column: int) -> None:
+    """Where the first column is not the plate's, "# 12" may be a flat, and its row a block."""
+    for line, cells in filter(_is_comment, table) if plate_column else ():
+        if any(_LIKE_A_PLATE.fullmatch(plain(cell)) for cell in cells[plate_column : plate_column + 1]):
+            raise LpedgeError(f"line {line}: it starts like a comment but has a plate; remove the '#' or the row")
 
 
 def _squeezed(heading: str) -> str:
@@ -188,13 +206,18 @@ def _looks_like_rule(cells: Iterable[str]) -> bool:
         if cell.lower() in _RULE_WORDS or cell.lower() in KINDS.keys() - {"white", "black"}:  # those are also colours
             return True
         if ":" in cell or not cell.isdecimal():
-            for parse in (parse_hours, lambda text: parse_start(text, evident_order(text) or "dmy")):
+            for parse in (_are_hours, lambda text: parse_start(text, evident_order(text) or "dmy")):
                 try:
                     if parse(cell):
                         return True
                 except LpedgeError:
                     continue
     return False
+
+
+def _are_hours(text: str) -> bool:
+    """Part by part, so that hours which are ambiguous as a whole count too."""
+    return any([parse_hours(part) for part in re.split("[;\n]", text[:1000])])  # noqa: C419  # every part must parse
 
 
 def _refuse_unread_rule(heading: str, index: int, body: list[_Row]) -> None:

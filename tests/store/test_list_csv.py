@@ -66,6 +66,10 @@ def test_a_bare_list_needs_no_header():
         ("plate,Last day\nA1,2027-01-01", "'Last day' seems to say"),
         ("plate,Status\nA1,blocked", "'Status' seems to say"),
         ("plate,Blocked\nA1,x", "'Blocked' seems to say"),
+        ("plate,When\nA1,Mon-Fri; 8-18", "'When' seems to say"),
+        ("plate,,label\nA1,blocked,x", "'column 2' seems to say"),
+        (",plate\n2020-01-01,A1", "'column 1' seems to say"),
+        ("name,plate,kind\n# 12,AB12CDE,block", "line 2: .*comment"),
         ("plate,label\nA1,x\nA2,Müller".encode("cp1252"), "line 3 is not UTF-8"),
         ("plate\nA1".encode("utf-16"), "CSV UTF-8"),
         pytest.param(b"A" * (LARGEST_FILE + 1), "larger than", id="too large"),
@@ -84,6 +88,16 @@ def test_ambiguities_can_be_settled_by_options():
         ("plate", "valid_until"),
         ("Born",),
     )
+
+
+def test_a_column_without_a_heading_is_named_by_its_number():
+    assert read(",plate,,\n0,A1,,").ignored == ("column 1",)
+    assert read("plate,,label\nA1,blocked,x", ignore=["column 2"]).entries == [Entry("A1", label="x")]
+
+
+def test_comments_are_skipped():
+    assert read("# Residents, 2027\nplate,label\n# A2,Moved out\nA1,x").entries == [Entry("A1", label="x")]
+    assert read("name,plate\n# North side, by flat\nx,A1").entries == [Entry("A1", label="x")]
 
 
 def test_dates():
@@ -112,6 +126,12 @@ def test_hours(typed, tidy):
 )
 def test_hours_that_are_unclear_are_refused(typed):
     with pytest.raises(LpedgeError, match="Write them like"):
+        parse_hours(typed)
+
+
+@pytest.mark.parametrize("typed", ["Mon-Fri; 08:00-18:00", "Mon-Fri\n08:00-18:00", "08:00-18:00; weekdays"])
+def test_days_parted_from_their_times_do_not_become_whole_days_and_every_day(typed):
+    with pytest.raises(LpedgeError, match="days apart from times"):
         parse_hours(typed)
 
 
