@@ -87,8 +87,11 @@ class LiveList:
     def _check_and_load(self) -> None:
         self._check_at = time.monotonic() + _RECHECK
         if not self._files.exist():
+            had_entries = self.size > 0
             self._install(_empty())
             self._state, self.fault = (0, 0), None
+            if had_entries:
+                self._on_alarm("both copies of the plate list were deleted: it is now empty, and blocks nobody")
             return
         repairs = self._state[1] if self._state else self._repairs_so_far()
         good, alone = self._files.sound_copy()

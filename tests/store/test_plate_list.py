@@ -11,6 +11,7 @@ import pytest
 
 from lpedge.errors import LpedgeError
 from lpedge.store import Entry, LiveList, PlateList
+from lpedge.store.list_files import ListFiles
 from tests.store.support import eventually, full_disk, on_disk
 
 NAMES = ("plates.db", "plates-copy.db")
@@ -186,6 +187,15 @@ def test_with_both_copies_lost_memory_serves_on_until_the_list_is_replaced(plate
         plates.add([Entry("N1")], origin="test")
     plates.add([Entry("N1")], origin="test", replace=True)
     eventually(lambda: running.lookup("N1") and not running.fault)
+
+
+def test_deleting_both_copies_empties_the_running_list_with_an_alarm(plates, live, tmp_path):
+    running, alarms = live()
+    with ListFiles(tmp_path)._locked():  # or it could mend the first from the second
+        for name in NAMES:
+            DAMAGE["deleted"](tmp_path / name)
+    eventually(lambda: any("is now empty" in alarm for alarm in alarms))
+    assert running.lookup("AB12CDE") == []
 
 
 def test_a_list_from_a_later_version_is_refused_and_left_alone(plates, tmp_path):
