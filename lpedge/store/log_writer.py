@@ -80,7 +80,7 @@ class LogWriter:
         self._queue(_Record("outputs", {"id": event_id, "output": output, "result": result, "detail": detail}))
 
     def note(self, kind: str, detail: str = "", *, origin: str = "", id: str | None = None) -> None:
-        """A "start", "stop", "fault", "recovery", "reload" or "manual" opening. `detail` must hold no plate."""
+        """Anything but a passage, such as a "start", a "fault" or a "manual" opening. `detail` must hold no plate."""
         when = {"time": self._now(), "clock_trusted": self._clock_trusted()}
         values = {"kind": kind, "id": id or str(uuid.uuid4()), "detail": detail, "origin": origin}
         self._queue(_Record("timeline", values | when))
@@ -105,8 +105,8 @@ class LogWriter:
 
     def _run(self) -> None:
         while True:
+            self._wake.clear()  # first, or it could wipe out the call of a `close` that was not yet seen
             closing = self._closing
-            self._wake.clear()
             try:
                 more = self._work(closing)
             except database.Damaged:
@@ -125,8 +125,10 @@ class LogWriter:
             self._file.create()
             self._age = None
         with self._file.open() as connection:
-            aged = self._read_age(connection)
-            self._write(connection, aged)
+            with self._lock:
+                batch = list(self._waiting)
+            aged = self._read_age(connection)  # after that, so that no record is older than it should be
+            self._write(connection, batch, aged)
             if self.fault:
                 self.fault = None
                 self.note("recovery", f"the log can be written again; {self.dropped} records were lost since the start")
@@ -142,9 +144,7 @@ class LogWriter:
                     raise database.Damaged(f"{self._file.path} is damaged")
         return self._age.read(self._monotonic(), self._now() if self._clock_trusted() else None)
 
-    def _write(self, connection: sqlite3.Connection, aged: float) -> None:
-        with self._lock:
-            batch = list(self._waiting)
+    def _write(self, connection: sqlite3.Connection, batch: list[_Record], aged: float) -> None:
         if not batch:
             return
         has_room = shutil.disk_usage(self._file.path).free > _ROOM_FOR_PICTURES and not self.fault

@@ -1,11 +1,12 @@
 import itertools
+import threading
 
 import cv2
 import numpy as np
 import pytest
 
 from lpedge.errors import LpedgeError
-from lpedge.store import Entry, EventLog, PlateList, Query, Retention, Snapshot
+from lpedge.store import Entry, EventLog, LogWriter, PlateList, Query, Retention, Snapshot
 from tests.store.support import DATE, DAY, HOUR, Box, event, eventually, full_disk, noise, on_disk
 
 GRANTED = {"entry": "KL55MNP", "label": "Dr Who", "decision": "granted", "reason": "listed"}
@@ -103,11 +104,9 @@ def test_images_and_strangers_go_after_72_hours_residents_after_30_days_and_reas
     assert b"relay" not in on_disk(box.folder)
 
 
-def test_the_record_of_list_changes_expires_with_the_events(box, monkeypatch):
-    plate_list = PlateList(box.folder)
-    with monkeypatch.context() as patch:
-        patch.setattr("time.time", lambda: DATE - 5)
-        plate_list.add([Entry("A1")], origin="test")
+def test_the_record_of_list_changes_expires_with_the_events(box):
+    plate_list = PlateList(box.folder, now=lambda: DATE - 5)
+    plate_list.add([Entry("A1")], origin="test")
     run_for(box, 89 * DAY)
     assert plate_list.changes().items
     run_for(box, 2 * DAY)
@@ -244,3 +243,29 @@ def test_a_plate_stays_searchable_by_part_until_its_last_event_goes(box, log, mo
     run_for(box, 20 * HOUR)
     assert [record.id for record in log.search(Query("*55*")).items] == ["e2"]
     assert b"NE55" not in on_disk(box.folder)
+
+
+def test_a_close_just_as_the_writer_wakes_is_not_missed(box, monkeypatch):
+    monkeypatch.setattr("lpedge.store.log_writer._PURGE_EVERY", 3600)
+    writer = box.__enter__()
+    clear = writer._wake.clear
+    monkeypatch.setattr(writer._wake, "clear", lambda: (setattr(writer, "_closing", True), clear()))
+    writer.note("stop")
+    eventually(lambda: not writer._thread.is_alive())
+
+
+def test_a_record_is_never_aged_from_before_it_was_made(box, log, monkeypatch):
+    read_age, made = LogWriter._read_age, threading.Event()
+
+    def held_up(writer, connection):
+        aged = read_age(writer, connection)
+        if not made.is_set():
+            box.passes(73 * HOUR)
+            writer.event(event(1))
+            made.set()
+        return aged
+
+    monkeypatch.setattr(LogWriter, "_read_age", held_up)
+    with box:
+        assert made.wait(20)
+    assert passages(log) == [("AB12CDE", False, "not_listed")]
