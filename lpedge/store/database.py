@@ -107,11 +107,16 @@ def replacing(path: Path) -> Iterator[sqlite3.Connection]:
             draft.replace(path)
         finally:
             remove(draft)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Until this, a power cut can undo a renaming in it."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def create(path: Path, schema: str, version: int) -> None:

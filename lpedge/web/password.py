@@ -38,6 +38,7 @@ class Password:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._path)
+            database.sync_folder(self._path.parent)
 
 
 def matches(stored: str, text: str) -> bool:

@@ -1,6 +1,7 @@
 """Nothing without the password, nothing from another site, and text that stays text."""
 
 import io
+import os
 import socket
 import stat
 
@@ -66,6 +67,13 @@ def test_the_command_stores_only_a_hash_and_signs_everyone_out(box, manager):
     assert sign_in(manager, "cafe\N{COMBINING ACUTE ACCENT} au lait").status_code == 303
     assert set_password(typed="asked twice\nasked twice\n").exit_code == 0
     assert sign_in(manager, "asked twice").status_code == 303
+
+
+def test_a_power_cut_cannot_bring_the_old_password_back(tmp_path, monkeypatch):
+    synced, file = [], tmp_path / password.FILE_NAME
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append((os.fstat(descriptor).st_ino, file.exists())))
+    password.Password(tmp_path).set(PASSWORD)
+    assert synced == [(file.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
 
 
 def test_changing_the_password_on_the_page_needs_the_old_one(box, manager):
