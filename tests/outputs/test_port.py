@@ -98,6 +98,7 @@ def test_port_missing_at_start_is_one_fault_and_leaks_nothing(start, cable, repo
         wait_until(lambda: "not plugged in" in (outputs.status()[0].fault or ""))
         cable.plug()
         cable.wait_for(OFF, count)
+        wait_until(lambda: outputs.status()[0].fault is None)
         cable.unplug()
     outputs.stop()
     assert len(os.listdir("/proc/self/fd")) <= descriptors

@@ -12,7 +12,7 @@ from werkzeug.security import generate_password_hash
 from lpedge.service.config import load_config
 from lpedge.web import password
 from lpedge.web.app import create_app
-from tests.outputs.helpers import PATIENCE
+from tests.outputs.helpers import PATIENCE, wait_until
 
 PASSWORD = "open the gate"
 
@@ -65,12 +65,15 @@ def free_port():
 def serving(config_path):
     """Runs `lpedge web`, and gives its address. It must stop in order, having printed no traceback."""
     command = [sys.executable, "-m", "lpedge", "web", "--config", config_path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    journal = config_path.with_name("web-journal")  # a pipe could fill up, or keep its reader waiting for ever
+    with journal.open("w") as file, subprocess.Popen(command, stderr=file) as process:
         try:
-            first_line = process.stderr.readline()
-            assert first_line.startswith("Serving on "), first_line + process.stderr.read()
+            wait_until(lambda: "\n" in journal.read_text() or process.poll() is not None, 3 * PATIENCE)
+            first_line = journal.read_text().partition("\n")[0]
+            assert first_line.startswith("Serving on "), journal.read_text()
             yield first_line.split()[-1]
-        finally:
             process.terminate()
-        journal = process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode == 0 and "Traceback" not in journal, journal
+            process.wait(PATIENCE)
+        finally:
+            process.kill()
+    assert process.returncode == 0 and "Traceback" not in journal.read_text(), journal.read_text()
