@@ -87,9 +87,8 @@ class Outbox:
         self._entries: deque[Entry] = deque()
         self._unsaved: deque[Entry] = deque()
         self._dropped_on_disk = 0
-        self._next_number = int(
-            time.time() * 10
-        )  # clear of any earlier run's files, even where `load` cannot list them
+        # Clear of any earlier run's files, even where `load` cannot list them.
+        self._next_number = int(time.time() * 10)
 
     def __len__(self) -> int:
         return len(self._entries)
