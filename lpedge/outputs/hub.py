@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,8 @@ class Outputs:
 
     `listener` gets each Delivery, Fault and Command. It is called from any thread, even from inside `open`, so it
     should only queue the report: pass `queue.SimpleQueue().put`. Plates waiting in the outbox, a folder under
-    `state_dir`, are blanked `keep_plates` seconds after their event. To change settings, stop this and make another.
+    `state_dir`, are blanked `keep_plates` seconds after their event. `now` is the clock that dated the events. To
+    change settings, stop this and make another.
     """
 
     def __init__(
@@ -36,18 +37,19 @@ class Outputs:
         listener: Listener,
         *,
         keep_plates: float = 72 * 3600,
+        now: Callable[[], float] = time.time,
     ) -> None:
         check_ports(serial)
         self._ports = [Port(settings, listener) for settings in serial]
         self._gates: list[Port | Publisher] = list(self._ports)
         # Kept even without a broker, so that plates left by an earlier configuration still expire.
-        outbox = Outbox(state_dir, mqtt.outbox_events if mqtt else None, keep_plates)
+        outbox = Outbox(state_dir, mqtt.outbox_events if mqtt else None, keep_plates, now)
         self._history = History(outbox, listener)
         self._publisher: Publisher | None = None
         if mqtt:
             from lpedge.outputs.mqtt import publisher  # paho and ssl would delay `send_off`, which needs neither
 
-            self._publisher = publisher.Publisher(mqtt, self._history, listener)
+            self._publisher = publisher.Publisher(mqtt, self._history, listener, now)
             if mqtt.send_opens or (mqtt.send_opens is None and not serial):
                 self._gates.append(self._publisher)
 
@@ -115,10 +117,6 @@ class Outputs:
     def erase_plate(self, plate: str) -> None:
         """Like `erase_from_outbox`, but it returns at once and also reaches events that are not yet on disk."""
         self._history.erase(plate)
-
-    @property
-    def has_loop(self) -> bool:
-        return any(port.settings.loop != "none" for port in self._ports)
 
     @property
     def loop(self) -> bool | None:

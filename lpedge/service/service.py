@@ -213,7 +213,12 @@ class Service:
             if part.startswith("output "):
                 self.health.set(part, None, quietly=True)  # the new ones report for themselves
         self.loop.outputs = Outputs(
-            config.serial, config.mqtt, config.state_dir, self.loop.report, keep_plates=config.keep_plates_s
+            config.serial,
+            config.mqtt,
+            config.state_dir,
+            self.loop.report,
+            keep_plates=config.keep_plates_s,
+            now=lambda: self.clock.current.now(),
         )
         self.loop.ledger.ports = config.serial
         self.loop.outputs.start()

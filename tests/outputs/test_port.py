@@ -200,7 +200,7 @@ def test_modem_line_loop(start, cable, reports, monkeypatch):
     outputs = start(lcus(cable, loop="cts"))
     reports.fault("no cts line")  # a pseudo-terminal has none, and the gate works all the same
     outputs.open(opening := make_opening())
-    assert reports.delivery(opening).outcome == "sent" and outputs.has_loop and outputs.loop is None
+    assert reports.delivery(opening).outcome == "sent" and outputs.loop is None
     for state in (True, False):
         monkeypatch.setattr(serial.Serial, "cts", state)
         wait_until(lambda state=state: outputs.loop is state)

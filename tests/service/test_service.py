@@ -260,6 +260,20 @@ def test_manual_openings_are_logged_with_their_origin(box, broker):
     ]
 
 
+def test_mqtt_goes_by_a_clock_set_by_hand(box, broker):
+    listener, last_month = broker.subscribe(), datetime.now().timestamp() - 30 * 86400
+    box.configure(mqtt={"url": broker.url, "send_opens": True, "commands": ["open"]})
+    with box.in_thread(PuppetTime(synchronised=False)):
+        box.client.set_clock("installer", last_month)
+        wait_until(lambda: listener.payloads("status"))
+        box.scene.arrive(FIRST)
+        assert listener.json("open", 1)[0]["expires"] == pytest.approx(last_month, abs=60)
+        assert listener.json("event", 1)[0]["plate"] == FIRST  # not blanked as a month old
+        box.wait_for_pulses(1)
+        listener.publish("lpedge/gate1/command/open", f'{{"expires": {last_month + 59}}}')
+        box.wait_for_pulses(2)
+
+
 def test_setting_the_clock_by_hand_brings_timed_entries_into_force(box):
     next_year = datetime.now() + timedelta(days=365)
     box.plates.add([Entry(SECOND, valid_from=next_year - timedelta(days=2))], origin="test")

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from lpedge.outputs.mqtt import messages
-from lpedge.outputs.mqtt.outbox import Entry, Outbox, birth
+from lpedge.outputs.mqtt.outbox import Entry, Outbox
 from lpedge.outputs.reports import Delivery, FaultFlag, Listener
 from lpedge.records import Event
 
@@ -65,7 +65,7 @@ class History:
         self._wake.set()
 
     def add(self, event: Event, deliveries: Sequence[Delivery]) -> None:
-        item = messages.event_message(event, deliveries), birth(event.time)
+        item = messages.event_message(event, deliveries), self._outbox.birth(event.time)
         with self._lock:
             if len(self._inbox) < _LONGEST_INBOX:
                 self._inbox.append(item)

@@ -13,6 +13,7 @@ import os
 import time
 import zlib
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,7 +79,10 @@ class Outbox:
     Past `capacity` events, the oldest are dropped. With None, nothing is.
     """
 
-    def __init__(self, state_dir: Path, capacity: int | None, keep_plates: float) -> None:
+    def __init__(
+        self, state_dir: Path, capacity: int | None, keep_plates: float, now: Callable[[], float] = time.time
+    ) -> None:
+        self._now = now
         self.dropped = 0
         self.problem: str | None = None
         self._folder = state_dir / FOLDER
@@ -109,9 +113,13 @@ class Outbox:
             with contextlib.suppress(OSError):
                 if not (message := self._read(entry)):
                     continue
-                entry.born, entry.personal = birth(message["timestamp"]), messages.is_personal(message)
+                entry.born, entry.personal = self.birth(message["timestamp"]), messages.is_personal(message)
             self._entries.append(entry)
         self._trim()
+
+    def birth(self, timestamp: float) -> float:
+        """A time in seconds since 1970, on time.monotonic(). Any thread may ask."""
+        return time.monotonic() - max(0.0, self._now() - timestamp)
 
     def add(self, message: Message, born: float) -> None:
         """Queue an event. `save` puts it on disk."""
@@ -228,8 +236,3 @@ class Outbox:
             os.fsync(folder)
         finally:
             os.close(folder)
-
-
-def birth(timestamp: float) -> float:
-    """A time in seconds since 1970, on time.monotonic()."""
-    return time.monotonic() - max(0.0, time.time() - timestamp)

@@ -7,7 +7,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lpedge.errors import LpedgeError
@@ -28,7 +28,8 @@ _COMMAND_INTERVAL = 1.0  # a second command of the same kind within this is igno
 class Publisher:
     name = "mqtt"
 
-    def __init__(self, settings: MqttSettings, history: History, listener: Listener) -> None:
+    def __init__(self, settings: MqttSettings, history: History, listener: Listener, now: Callable[[], float]) -> None:
+        self._time_of_day = now
         self._settings = settings
         self._history = history
         self._listener = listener
@@ -139,7 +140,7 @@ class Publisher:
         name, now = self._commands.get(topic), time.monotonic()
         if name is None or not payload or now < self._commanded_at[name] + _COMMAND_INTERVAL:
             return
-        if messages.is_live_command(payload, time.time()):
+        if messages.is_live_command(payload, self._time_of_day()):
             self._commanded_at[name] = now
             self._listener(Command(name, now))
         else:
@@ -159,7 +160,7 @@ class Publisher:
                 self._report(opening, "expired", "the deadline passed before the broker could take it")
             return
         now = time.monotonic()
-        payload = messages.encode(messages.opening_message(opening, time.time() - now))
+        payload = messages.encode(messages.opening_message(opening, self._time_of_day() - now))
         # Apart, so that a subscriber which opens on every message of "open" never sees an undecided plate.
         connection.publish("open" if opening.decided else "ask", payload, expiry=max(1, int(opening.deadline - now)))
         if connection.responds(by=opening.deadline):
