@@ -144,11 +144,12 @@ def history(box):
         writer.event(event(14400, FIRST, entry=FIRST, decision="granted", reason="listed"))
         writer.output("e14400", "relay", "failed", "not plugged in")
         writer.event(event(14401, "GUESS1", reason="uncertain_read"))
+        writer.event(event(14402, "GUESS2", reason="departing"))  # which says nothing of how sure the read is
 
 
 def test_the_timeline_is_newest_first_and_offers_what_suits_each_plate(history, manager):
     assert re.search(
-        "5 January 2027 .*GUESS1 Refused .* Check and add .*"
+        "5 January 2027 .*GUESS2 Refused .* Check and add .*GUESS1 Refused .* Check and add .*"
         f"{FIRST} Granted On the list 01:00:00 relay: failed .not plugged in. Edit entry .*"
         f"4 January 2027 {STRANGER} Refused Not on the list 21:00:00 Allow this plate Service started",
         words(manager.get("/passages")),
@@ -162,7 +163,7 @@ def test_the_timeline_is_newest_first_and_offers_what_suits_each_plate(history, 
     [
         ({"plate": "12 c"}, [FIRST], []),
         ({"plate": "12*"}, [], []),
-        ({"show": "denied"}, ["GUESS1", STRANGER], []),
+        ({"show": "denied"}, ["GUESS2", "GUESS1", STRANGER], []),
         ({"show": "start"}, [], []),
         ({"until": "2027-01-04"}, [STRANGER], []),
         ({"plate": "?", "since": "soon"}, [], ["plate", "since"]),
