@@ -130,6 +130,7 @@ cdef void _filter_pixels "filter_pixels"(const int16_t* pixels, Py_ssize_t width
     # One row of `count` outputs, for sixteen of the filters. `weights` is sixteen taps and the bias, each for all.
     cdef Py_ssize_t _x, own, row, column
     cdef int16_t total, highest = 4095
+    cdef int16_t results[16]  # which the compiler knows to overlap nothing
     for _x in range(count):
         for own in range(16):
             total = weights[256 + own]
@@ -137,7 +138,9 @@ cdef void _filter_pixels "filter_pixels"(const int16_t* pixels, Py_ssize_t width
                 for column in range(4):
                     total += <int16_t>((pixels[row * width + column] * weights[64 * row + 16 * column + own]) >> 16)
             total = total >> (shift & 3)
-            out[own] = 0 if total < 0 else highest if total > highest else total
+            total = 0 if total < 0 else total
+            results[own] = highest if total > highest else total
+        memcpy(out, results, sizeof(results))
         pixels += stride
         out += filters
 

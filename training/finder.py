@@ -48,6 +48,8 @@ class ScreenLosses:
             outline = outline_of(seen.corners)
             for _ in range(self._GLANCES):
                 peak = outline.at(gauss(0, min(0.18, 0.03 + width / 600)), gauss(0, 0.17))
+                if width < 52:  # a plate smaller than the proposer's window may lie anywhere inside it
+                    peak += complex(uniform(-0.5, 0.5), uniform(-0.2, 0.2)) * (52 - width)
                 x, y = np.clip([round(peak.real), round(peak.imag)], 0, np.array(seen.image.shape[::-1]) - 1).tolist()
                 cut_around(seen.image, x, y, next(unused))
                 targets.append(_screen_target(outline, complex(x, y)))
@@ -115,7 +117,7 @@ class VerifierLosses:
         unused, corners = iter(self._patches), []
         window = verify.WINDOW
         for subject in subjects:
-            seen = photograph(subject, log_uniform(40, 140), (1.0, 1.25))
+            seen = photograph(subject, log_uniform(30 if random() < 0.4 else 44, 140), (1.0, 1.25))
             if random() < 0.05:
                 seen = _cut_off(seen)
             guess = first_guess(outline_of(seen.corners))

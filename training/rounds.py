@@ -20,7 +20,7 @@ from training.studio import Studio
 STEPS = {
     "screen": (3000, 7000, 2500, 12000),
     "verifier": (6000, 9000, 5500, 20000),
-    "reader": (8000, 6500, 9000, 28000),
+    "reader": (8000, 6500, 9000, 22000),
 }
 RATES = {"screen": (1.0, 0.7, 0.2, 0.5), "verifier": (1.0, 0.7, 0.3, 0.5), "reader": (1.0, 0.7, 0.5, 0.55)}
 ROUNDS = 4
