@@ -33,9 +33,9 @@ cdef uint64_t log2_q28(uint32_t value) noexcept nogil:
 
 
 cdef void fill_table() noexcept nogil:
-    cdef uint32_t count
+    cdef int32_t count
     for count in range(1, LARGEST + 1):
-        n_log_n[count] = <int32_t>((count * log2_q28(count) + 0x8000) >> 16)
+        n_log_n[count] = <int32_t>((<uint64_t>count * log2_q28(count) + 0x8000) >> 16)
 
 
 fill_table()

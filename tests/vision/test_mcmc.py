@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ def locate(scene, locator=None, colour=True):
     return (locator or Locator(Settings())).locate(Pyramid().build(grey), scene if colour else None, Profile())
 
 
+@functools.lru_cache(4)  # drawing it is slow under emulation
 def car(colour="white", seed=0):
     return on_drawn_car(colour, np.random.default_rng(seed))
 

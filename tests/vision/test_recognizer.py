@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ def recognizer():
     return Recognizer()
 
 
+@functools.cache  # drawing it is slow under emulation
 def scene(night=False, text="KT19 RXA"):
     """The frame in which the plate is nearest to 130 pixels wide, and the plate's box."""
     lane = SimulatedLane([arrives(text)], size=(960, 540), fps=5, night=night)
@@ -142,7 +144,7 @@ def test_a_crowded_frame_gets_no_more_work_than_the_cap(monkeypatch):
 
 
 def test_a_plate_of_the_frame_before_is_found_where_nothing_stands_out():
-    frame, box = scene()
+    frame, box = scene()[0].copy(), scene()[1]
     frame[:40, 300:600] = np.tile(np.uint8([0, 0, 255, 255]), 75)  # railings, which take the one peak allowed
     recognizer = Recognizer(parameters={"peaks": 1})
     assert recognizer.recognize(frame, [(-500, 9000, 1, 1), (20, 400, 5000, 30)]) == []
