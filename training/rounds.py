@@ -1,6 +1,7 @@
 """The rounds of training. Each starts from the last one's weights, and uses them to prepare better data."""
 
 import random
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,10 +20,10 @@ from training.studio import Studio
 
 STEPS = {
     "screen": (3000, 7000, 2500, 12000),
-    "verifier": (6000, 9000, 5500, 20000),
+    "verifier": (6000, 9000, 5500),  # a fourth round fitted no better, and raised more false alarms
     "reader": (8000, 6500, 9000, 22000),
 }
-RATES = {"screen": (1.0, 0.7, 0.2, 0.5), "verifier": (1.0, 0.7, 0.3, 0.5), "reader": (1.0, 0.7, 0.5, 0.55)}
+RATES = {"screen": (1.0, 0.7, 0.2, 0.5), "verifier": (1.0, 0.7, 0.3), "reader": (1.0, 0.7, 0.5, 0.55)}
 ROUNDS = 4
 
 
@@ -73,6 +74,9 @@ class Round:
         plates = real.outlined_plates(taught, self.earlier) if self.earlier else real.boxed_plates(taught)
         judge = mining.Judge(self.earlier) if self.earlier else None
         self._train("screen", ScreenLosses(studio, plates, mining.scenery_for_screen(taught, self.weights, judge)))
+        if self.earlier and self.number > len(STEPS["verifier"]):
+            shutil.copy(self.earlier / "verifier.npz", self.weights)
+            return
         losses = VerifierLosses(studio, plates, mining.scenery_for_verifier(taught, self.weights, judge))
         verifier = self._train("verifier", losses, fitting.FIRST_POSTERIOR)
         networks.export(verifier, self.weights / "verifier.npz", fitting.fit_posterior(studio, self.weights))

@@ -1,6 +1,6 @@
 """The default method: gradients propose, entropy ranks, two small networks reject, and the sampler refines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -24,10 +24,11 @@ _BATCH = 4
 _EAGER, _EAGER_GLANCES = 0.5, 12  # over the first peaks, only a glance this good is verified at once
 _CROWDED = 0.3  # of the first peak's rank: with a later one this high, more plates may follow the first
 _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
-_LEAST_FURTHER_GLANCE = 0.25  # likewise, once the frame has given a plate
+_LEAST_FURTHER_GLANCE = 0.5  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
 _BEYOND_DOUBT = 0.97
-_SETTLED = 0.07  # of the width: a fit that moved no corner further would gain nothing from a second look
+_SETTLED = 0.1  # of the width: a fit that moved no corner further would gain nothing from a second look
+_SQUAREST = 0.7  # width over height: two rows, seen from the side
 _LOOK = 10  # what the verifier costs, in glances of the screen
 
 
@@ -37,7 +38,7 @@ class Settings:
 
     peaks: int = setting(128, 1, 128)  # the most that the screen glances at: more find fainter plates
     most_plates: int = setting(6, 1, 128)
-    threshold: float = setting(0.6, 0, 1)  # the least score reported: lower finds more plates and more signs
+    threshold: float = setting(0.75, 0, 1)  # the least score reported: lower finds more plates and more signs
     narrowest: int = setting(NARROWEST_PLATE, NARROWEST_PLATE, 1000)  # pixels: more skips the costly fine octaves
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
 
@@ -82,7 +83,7 @@ class Locator:
         frame, search = octaves[0], _Search(self._effort)
         peaks = self._proposer.propose(octaves, profile)[: self._settings.peaks]
         # A plate is nearly always among the first few peaks. The rest are for faint plates and crowded frames.
-        unseen = (peak for peak in peaks if self._is_worth_a_glance(peak, peaks[0], search))
+        unseen = self._worth_a_glance(peaks, search)
         glances = 0
         while search.effort_left > _LOOK and (batch := list(islice(unseen, _BATCH))):
             glances += len(batch)
@@ -131,11 +132,15 @@ class Locator:
             profile.stage("refine")
         return logit, outline
 
-    def _is_worth_a_glance(self, peak: Peak, best: Peak, search: _Search) -> bool:
-        if not search.found:
-            return True
-        room = len(search.found) < self._settings.most_plates
-        return room and peak[3] >= _CROWDED * best[3] and not _is_taken(peak, search.found)
+    def _worth_a_glance(self, peaks: list[Peak], search: _Search) -> Iterator[Peak]:
+        """Each is judged by what has been found when its turn comes."""
+        for peak in peaks:
+            if not search.found:
+                yield peak
+            elif len(search.found) == self._settings.most_plates or peak[3] < _CROWDED * peaks[0][3]:
+                return
+            elif not _is_taken(peak, search.found):
+                yield peak
 
     def _glance(self, octaves: list[Image], peaks: list[Peak], search: _Search, profile: Profile) -> None:
         candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
@@ -159,7 +164,8 @@ class Locator:
             fit = self.examine(octaves, guess, profile, _LEAST_FIRST_LOOK)
             search.looked_at.append(guess)
             search.effort_left -= _LOOK * fit.looks
-            if fit.score >= settings.threshold and abs(fit.outline.along) >= settings.narrowest:
+            width, height = abs(fit.outline.along), abs(fit.outline.down)
+            if fit.score >= settings.threshold and width >= max(settings.narrowest, _SQUAREST * height):
                 search.found.append(fit)
 
 

@@ -36,6 +36,7 @@ class Network:
         with np.load(path) as archive:
             stored = dict(archive)
         self.fitted: list[float] = stored["fitted"].tolist()
+        self._patch_shape = height, width
         table, packed, biases = [], [], []
         channels, largest, first_weight, first_bias = 1, 0, 0, 0
         for index, (stride_y, stride_x, pad_y, pad_x, dilation, shift) in enumerate(stored["layers"].tolist()):
@@ -73,7 +74,7 @@ class Network:
     def __call__(self, patches: NDArray[np.int16]) -> NDArray[np.int16]:
         """Q8 outputs as patches, rows, columns, channels; valid until the next call."""
         outputs = self._outputs[: len(patches)]
-        if patches.shape != (len(outputs), *self._layers[0, :2].tolist()):
+        if patches.shape != (len(outputs), *self._patch_shape):
             raise ValueError(f"patches of shape {patches.shape} do not fit this network")
         scratch = self._padded, self._activations, self._fields, self._sums
         run_network(self._layers, self._weights, self._biases, patches, *scratch, outputs)

@@ -24,5 +24,5 @@ class Verifier:
         """The Q8 logit that this is a plate, and the refiner's evidence, which is valid until the next look."""
         WINDOW.cut(octaves, outline, self._patch[0])
         evidence = self._network(self._patch)[0]
-        scores = evidence[:, :, SCORE]
-        return int(scores.sum()) / scores.size, evidence
+        scores = evidence.reshape(-1, evidence.shape[2])[:, SCORE].tolist()  # for so few, quicker than numpy's sum
+        return sum(scores) / len(scores), evidence
