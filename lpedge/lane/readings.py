@@ -29,6 +29,7 @@ class _Vote(NamedTuple):
     confidence: float
     weakest: float
     weight: float
+    width: float
 
 
 class Readings:
@@ -46,7 +47,9 @@ class Readings:
         weakest = min(plate.character_confidences, default=plate.confidence)
         weakest **= max(1.0, limits.sharp_width / max(plate.box[2], 1.0)) ** _BLUR_POWER
         weight = min(1.0, plate.confidence / limits.confidence) ** 2  # blurred guesses from afar count for little
-        self._votes.append(_Vote(time, comparable(plate.text), plate.text, plate.confidence, weakest, weight))
+        self._votes.append(
+            _Vote(time, comparable(plate.text), plate.text, plate.confidence, weakest, weight, plate.box[2])
+        )
         while len(self._votes) > _FEWEST_KEPT and time - self._votes[0].time > _VOTING_TIME:
             self._votes.popleft()
         self._count(limits)
@@ -71,6 +74,8 @@ class Readings:
             and self.confidence >= max(limits.confidence, rival - limits.better_read_margin)
             # A misread's confidence swings with the sensor's noise, and a median would overlook the dips.
             and fmean(vote.weakest for vote in recent) >= limits.weakest_character
+            # A pixel or two tell an I from the far more common 1, so from afar the reader can be sure and wrong.
+            and ("I" not in self.key or agreeing[-1].width >= limits.sharp_width)
         )
         if self.certain and (self.key in self.agreed or len(self.agreed) < _MOST_AGREED):
             self.agreed[self.key] = max(self.confidence, self.agreed.get(self.key, 0.0))
