@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -24,6 +25,12 @@ from lpedge.vision.labels import Label
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 USUAL = WIDTH, HEIGHT = 1280, 720
+ONLY_DECODE = """
+import sys, cv2, lpedge.camera.files
+cv2.setNumThreads(1)
+for path in sys.argv[1:]:
+    lpedge.camera.files.read_image(path, colour=None)
+"""
 LAYOUTS: dict[str, Callable[[Image], Image]] = {
     "grey": lambda frame: frame,
     "padded rows": lambda frame: np.pad(frame, ((0, 0), (0, 64)))[:, :-64],
@@ -107,36 +114,41 @@ def worst(data: Path) -> None:
 
 
 def fixed_camera(data: Path) -> None:
-    frames = [around_plate(*photo, *USUAL, 140) for photo in usual_photos(data)]
+    photos = usual_photos(data)
+    halves = [around_plate(*photo, WIDTH // 2, HEIGHT, 140) for photo in photos]
+    scenes = [around_plate(*photo, *USUAL, 140) for photo in photos], [*map(np.hstack, pairwise(halves))]
     variants = {
         "defaults": Recognizer(),
         "narrowest = 96": Recognizer(parameters={"narrowest": 96}),
         "a second core": Recognizer(second_core=True),
     }
-    click.echo(f"{'recognize, plates of 140 pixels':32}{'median ms':>16}{'95% ms':>16}")
-    times = [[milliseconds(recognizer.recognize, frame) for recognizer in variants.values()] for frame in frames]
-    for name, (median, late) in zip(variants, np.percentile(times, (50, 95), axis=0).T, strict=True):
-        click.echo(f"{name:32}{median:16.2f}{late:16.2f}")
+    medians = [
+        np.median([[milliseconds(each.recognize, frame) for each in variants.values()] for frame in frames], axis=0)
+        for frames in scenes
+    ]
+    click.echo(f"{'median ms of recognize':32}{'one plate':>16}{'two plates':>16}")
+    for name, one, two in zip(variants, *medians, strict=True):
+        click.echo(f"{name:32}{one:16.2f}{two:16.2f}")
 
 
-def run_detect(*paths: Path) -> tuple[float, float]:
+def run_python(*arguments: str | Path) -> tuple[float, float]:
     """Seconds on the clock, and of processor time."""
     before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    subprocess.run([sys.executable, "-m", "lpedge", "detect", "--json", *paths], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def detect(data: Path) -> None:
-    images = [label.image for label in labels_of(data, BENCHMARK, "all")] * 4
-    click.echo(f"detect, one photo: {statistics.median(run_detect(image)[0] for image in images[:9]):.2f} s")
-    seconds, busy = run_detect(*[data / name / "images" for name in BENCHMARK] * 4)
-    started = time.process_time()
-    for image in images:
-        read_image(image, colour=True)
-    decoding = time.process_time() - started
+    images, command = (
+        [label.image for label in labels_of(data, BENCHMARK, "all")] * 4,
+        ("-m", "lpedge", "detect", "--json"),
+    )
+    click.echo(f"detect, one photo: {statistics.median(run_python(*command, image)[0] for image in images[:9]):.2f} s")
+    seconds, busy = run_python(*command, *[data / name / "images" for name in BENCHMARK] * 4)
+    _, decoding = run_python("-c", ONLY_DECODE, *images)
     click.echo(
         f"detect, {len(images)} photos: {seconds:.1f} s, on {busy / seconds:.1f} of {len(os.sched_getaffinity(0))} "
-        f"cores; decoding is {decoding / busy:.0%} of the work"
+        f"cores; decoding alone takes {decoding / busy:.0%} of its processor time"
     )
 
 

@@ -20,7 +20,7 @@ from lpedge.vision.screen import Screen
 from lpedge.vision.verify import Verifier
 
 DEFAULT_BUDGET = 400
-_BATCH = 4
+_FEW, _MANY = 4, 16  # peaks in a batch: the first ones, and the rest
 _EAGER, _EAGER_GLANCES = 0.5, 12  # over the first peaks, only a glance this good is verified at once
 _CROWDED = 0.3  # of the first peak's rank: with a later one this high, more plates may follow the first
 _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
@@ -29,14 +29,14 @@ _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to ear
 _BEYOND_DOUBT = 0.97
 _SETTLED = 0.1  # of the width: a fit that moved no corner further would gain nothing from a second look
 _SQUAREST = 0.7  # width over height: two rows, seen from the side
-_LOOK = 10  # what the verifier costs, in glances of the screen
+_LOOK = 15  # what the verifier costs, in glances of the screen
 
 
 @dataclass(frozen=True)
 class Settings:
     """The two caps bound what the worst frame costs."""
 
-    peaks: int = setting(128, 1, 128)  # the most that the screen glances at: more find fainter plates
+    peaks: int = setting(96, 1, 128)  # the most that the screen glances at: more find fainter plates
     most_plates: int = setting(6, 1, 128)
     threshold: float = setting(0.75, 0, 1)  # the least score reported: lower finds more plates and more signs
     narrowest: int = setting(NARROWEST_PLATE, NARROWEST_PLATE, 1000)  # pixels: more skips the costly fine octaves
@@ -69,11 +69,11 @@ class Locator:
         self._settings = settings
         self._budget = DEFAULT_BUDGET if budget is None else budget
         # Enough to glance at every peak and fit one plate, or to fit the most plates, but not for both.
-        self._effort = max(settings.peaks + 2 * _LOOK, (2 * _LOOK + _BATCH) * settings.most_plates)
+        self._effort = max(settings.peaks + 2 * _LOOK, (_LOOK + _FEW) * settings.most_plates)
         ranking = fitted_ranking(weights)
         ranking["entropy"] = round(ranking["entropy"] * settings.entropy_weight)
         self._proposer = Proposer(ranking, settings.narrowest)
-        self._screen = Screen(_BATCH, weights)
+        self._screen = Screen(_MANY, weights)
         self._verifier = Verifier(weights)
         self._refiner = Refiner(self._verifier.posterior_weights, seed)
 
@@ -85,12 +85,14 @@ class Locator:
         # A plate is nearly always among the first few peaks. The rest are for faint plates and crowded frames.
         unseen = self._worth_a_glance(peaks, search)
         glances = 0
-        while search.effort_left > _LOOK and (batch := list(islice(unseen, _BATCH))):
+        while search.effort_left > _LOOK and (
+            batch := list(islice(unseen, _FEW if glances < _EAGER_GLANCES else _MANY))
+        ):
             glances += len(batch)
             self._glance(octaves, batch, search, profile)
             self._verify(octaves, _EAGER if glances < _EAGER_GLANCES else 0, search, profile)
         # Only the place is taken from an earlier frame: a fit that started from the last one could drift.
-        lost = [peak_on(box, octaves) for box in expected[:_BATCH]]
+        lost = [peak_on(box, octaves) for box in expected[:_FEW]]
         if lost := [peak for peak in lost if not _is_taken(peak, search.found)]:
             search.effort_left = max(search.effort_left, 2 * _LOOK)
             self._glance(octaves, lost, search, profile)

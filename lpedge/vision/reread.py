@@ -11,6 +11,7 @@ from lpedge.vision.read import Reader
 
 _CUTS = ((1.05, 1.0), (0.99, 1.04), (1.1, 0.92))  # of the outline; the first keeps a margin beside the end characters
 _HOPELESS, _SURE = 0.02, 0.9
+_MOST_FOR_REREADING = 3  # plates in the frame, which bounds what the worst one costs
 
 
 class Readers:
@@ -20,7 +21,7 @@ class Readers:
 
     def read(self, octaves: list[Image], outlines: Sequence[Outline]) -> list[Reading]:
         readings = self._read_each(octaves, [first_cut(outline) for outline in outlines])
-        if readings and _HOPELESS < readings[0].confidence < _SURE:
+        if 0 < len(readings) <= _MOST_FOR_REREADING and _HOPELESS < readings[0].confidence < _SURE:
             further = self._read_each(octaves, [_cut(outlines[0], *shares) for shares in _CUTS[1:]])
             readings[0] = pooled([readings[0], *further])
         return readings

@@ -123,7 +123,7 @@ def test_doubt_counts_for_more_on_a_narrow_plate(sharp_width, opened):
     assert gate.run(6, Car(confidence=0.95, weakest=0.95)).opened == opened
 
 
-@pytest.mark.parametrize(("text", "sharp_width", "opens"), [("9IA4ZA", 1, 1), ("9IA4ZA", 5000, 0), ("91A4ZA", 5000, 1)])
+@pytest.mark.parametrize(("text", "sharp_width", "opens"), [("9IA4ZA", 1, 1), ("9IA4ZA", 400, 0), ("91A4ZA", 400, 1)])
 def test_an_i_is_not_believed_on_a_narrow_plate(text, sharp_width, opens):
     gate = Gate(text, thresholds=Thresholds(sharp_width=sharp_width))
     assert gate.run(6, Car(text, confidence=1.0, weakest=1.0)).opened == [text] * opens

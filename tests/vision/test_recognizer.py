@@ -140,7 +140,7 @@ def test_a_crowded_frame_gets_no_more_work_than_the_cap(monkeypatch):
     for frame in (signs, np.tile(close_up()[0], (5, 5)), np.random.default_rng(0).integers(0, 256, (720, 1280), "u1")):
         patches.clear()
         Recognizer().locate(frame)
-        assert 0 < sum(1 if patch.shape[1] == 96 else 10 for patch in patches) <= 128 + 4 * 10
+        assert 0 < sum(1 if patch.shape[1] == 96 else 15 for patch in patches) <= 96 + 4 * 15
 
 
 def test_a_plate_of_the_frame_before_is_found_where_nothing_stands_out():
