@@ -101,10 +101,13 @@ def hard_frames(data: Path, photos: list[tuple[Label, Image]]) -> Iterator[tuple
 def worst(data: Path) -> None:
     recognizer, photos = Recognizer(), usual_photos(data)
     calls = recognizer.locate, recognizer.recognize
-    medians = np.median([[milliseconds(call, photo) for call in calls] for _, photo in photos], axis=0)
-    longest: dict[str, np.ndarray] = {"(the median photo)": medians}
-    for name, frame in hard_frames(data, photos):
-        longest[name] = np.maximum(longest.get(name, 0), [milliseconds(call, frame) for call in calls])
+    names, frames = zip(*hard_frames(data, photos), strict=True)
+    # The largest of hundreds of times would be the machine's worst moment, so each is the least of three passes.
+    least = np.min([[[milliseconds(call, frame) for call in calls] for frame in frames] for _ in range(3)], axis=0)
+    medians = np.median(least[-len(photos) :], axis=0)
+    longest = {"(the median photo)": medians} | {
+        name: least[np.array(names) == name].max(axis=0) for name in dict.fromkeys(names)
+    }
     click.echo(f"{'the worst at 1280x720':32}{'locate':>16}{'recognize':>16}")
     for name, times in longest.items():
         click.echo(

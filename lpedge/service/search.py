@@ -30,11 +30,13 @@ class Recognizes(Protocol):
 def make_recognizer(settings: VisionSettings) -> Recognizes:
     from lpedge import Recognizer
 
+    # The lane tells an arrival from a few frames' growth, and a second look at every plate steadies its width.
+    parameters = {"settled": 0} | ({"narrowest": settings.narrowest} if settings.narrowest else {})
     recognizer = Recognizer(
         method=settings.method,
         budget=settings.budget,
         formats=settings.formats,
-        parameters={"narrowest": settings.narrowest} if settings.narrowest else None,
+        parameters=parameters if settings.method == "cascade" else None,
         second_core=len(os.sched_getaffinity(0)) > 1,
     )
     recognizer.read(np.zeros((32, 112), np.uint8))  # the first vehicle should not pay for setting up the network

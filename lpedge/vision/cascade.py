@@ -27,7 +27,6 @@ _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
 _LEAST_FURTHER_GLANCE = 0.5  # likewise, once the frame has given a plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
 _BEYOND_DOUBT = 0.97
-_SETTLED = 0.1  # of the width: a fit that moved no corner further would gain nothing from a second look
 _SQUAREST = 0.7  # width over height: two rows, seen from the side
 _LOOK = 15  # what the verifier costs, in glances of the screen
 
@@ -37,9 +36,10 @@ class Settings:
     """The two caps bound what the worst frame costs."""
 
     peaks: int = setting(96, 1, 128)  # the most that the screen glances at: more find fainter plates
-    most_plates: int = setting(6, 1, 128)
+    most_plates: int = setting(5, 1, 128)
     threshold: float = setting(0.75, 0, 1)  # the least score reported: lower finds more plates and more signs
     narrowest: int = setting(NARROWEST_PLATE, NARROWEST_PLATE, 1000)  # pixels: more skips the costly fine octaves
+    settled: float = setting(0.1, 0, 1)  # of the width: a sure fit that moved no corner further gets no second look
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
 
     def __post_init__(self) -> None:
@@ -119,7 +119,7 @@ class Locator:
         half = self._budget - self._budget // 2
         first, outline = self._look_and_fit(octaves, guess, half, least, profile)
         score = probability(first)
-        if score < least or (score >= _BEYOND_DOUBT and _is_near(guess, outline)):
+        if score < least or (score >= _BEYOND_DOUBT and _is_near(guess, outline, self._settings.settled)):
             return Fit(score, outline, 1, half)
         second, outline = self._look_and_fit(octaves, outline, self._budget - half, least, profile)
         return Fit(probability(0.35 * first + 0.65 * second), outline, 2, self._budget)
@@ -171,12 +171,12 @@ class Locator:
                 search.found.append(fit)
 
 
-def _is_near(guess: Outline, fit: Outline) -> bool:
+def _is_near(guess: Outline, fit: Outline, share: float) -> bool:
     shift = fit.centre - guess.centre
     growth = (fit.along - guess.along) / 2, (fit.down - guess.down) / 2
     moves = (shift + across * growth[0] + down * growth[1] for across in (-1, 1) for down in (-1, 1))
     width, height = abs(guess.along), abs(guess.down)
-    return all(abs(move.real) < _SETTLED * width and abs(move.imag) < 2 * _SETTLED * height for move in moves)
+    return all(abs(move.real) < share * width and abs(move.imag) < 2 * share * height for move in moves)
 
 
 def _is_taken(peak: Peak, found: list[Fit]) -> bool:

@@ -30,8 +30,14 @@ class Reader:
         self._patch = WINDOW.buffer(1)
 
     def read(self, octaves: list[Image], outline: Outline) -> Reading:
+        return self.spell(self.look(octaves, outline))
+
+    def look(self, octaves: list[Image], outline: Outline) -> NDArray[np.int16]:
+        """The network's columns. This is nearly all the work, and other threads can run meanwhile."""
         WINDOW.cut(octaves, outline, self._patch[0])
-        columns = self._network(self._patch)[0, 0]
+        return self._network(self._patch)[0, 0].copy()
+
+    def spell(self, columns: NDArray[np.int16]) -> Reading:
         # The upper row's columns, then the lower row's: a plate of one row leaves the second half blank.
         logits = np.concatenate([columns[:, : SCORE // 2], columns[:, SCORE // 2 : SCORE]], dtype=np.float32)
         odds = np.exp((logits - logits.max(axis=1, keepdims=True)) / (OUTPUT_ONE * self.temperature))

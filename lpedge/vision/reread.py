@@ -30,8 +30,9 @@ class Readers:
         if self._second is None or len(cuts) < 2:
             return [self.first.read(octaves, cut) for cut in cuts]
         (thread, reader), half = self._second, (len(cuts) + 1) // 2
-        rest = thread.submit(lambda: [reader.read(octaves, cut) for cut in cuts[half:]])
-        return [self.first.read(octaves, cut) for cut in cuts[:half]] + rest.result()
+        rest = thread.submit(lambda: [reader.look(octaves, cut) for cut in cuts[half:]])
+        own = [self.first.look(octaves, cut) for cut in cuts[:half]]
+        return [self.first.spell(columns) for columns in own + rest.result()]
 
 
 def first_cut(outline: Outline) -> Outline:
