@@ -74,7 +74,7 @@ def test_mqtt_topics(start, broker, reports, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: event["timestamp"])
     table = tomllib.loads(re.search(r"```toml\n(.*?)```", MQTT, re.DOTALL)[1])["mqtt"]
     subscriber = broker.subscribe()
-    outputs = start(mqtt=MqttSettings(**table | {"url": broker.url, "late_after": 20}))
+    outputs = start(mqtt=MqttSettings(**table | {"url": broker.url, "late_after": 20}), now=time.time)
 
     outputs.publish_health(True, {})
     for decided in (True, False):

@@ -167,7 +167,7 @@ def test_plates_expire_while_running_even_after_mqtt_is_switched_off(start, abse
 
 @pytest.mark.parametrize("jump", [-1e8, 1e8])
 def test_clock_jump_neither_expires_a_plate_nor_freshens_an_event(start, absent, monkeypatch, jump):
-    outputs = start(mqtt=MqttSettings(absent.url), connected=False)
+    outputs = start(mqtt=MqttSettings(absent.url), connected=False, now=lambda: time.time())
     outputs.publish_event(event := make_event(age=60))
     wall_clock = time.time
     monkeypatch.setattr(time, "time", lambda: wall_clock() + jump)
