@@ -46,7 +46,10 @@ class MotionGate:
     def _changed(self, pixels: Any) -> bool:
         cells = _cells(pixels)
         if self._reference is not None and self._reference.shape == cells.shape and cells.size:
-            change = np.abs(cells - self._reference) / CELL**2
+            change = np.abs(cells - self._reference)
+            if np.count_nonzero(change > MIN_CHANGE * CELL**2) < MIN_CELLS:
+                return False  # as on nearly every look at an empty lane, which so saves the median
+            change = change / CELL**2
             typical = float(np.median(change[::3, ::3]))
             # Capped, or a lorry that fills the picture would pass for noise.
             limit = min(max(MIN_CHANGE, NOISE_FACTOR * typical), 4 * MIN_CHANGE)
