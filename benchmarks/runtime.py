@@ -32,17 +32,18 @@ class OnOpenCv:
             shape["kernel_shape"] = stored[weights].shape[1:3]
             nodes.append(helper.make_node("Conv", [source, weights, biases], [f"sums{index}"], **shape))
             nodes.append(helper.make_node("Relu", [f"sums{index}"], [source := f"rectified{index}"]))
-        entry = helper.make_tensor_value_info("patches", TensorProto.FLOAT, [most_patches, 1, height, width])
         result = helper.make_tensor_value_info(nodes[-2].output[0], TensorProto.FLOAT, None)
-        graph = helper.make_graph(nodes[:-1], path.stem, [entry], [result], tensors)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)])
-        self._net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
-        self._input = np.zeros((most_patches, 1, height, width), np.float32)  # of one shape, which is fastest
+        self._nets = {}  # one for each size of batch, since a change of shape is slow
+        for count in range(1, most_patches + 1):
+            entry = helper.make_tensor_value_info("patches", TensorProto.FLOAT, [count, 1, height, width])
+            graph = helper.make_graph(nodes[:-1], path.stem, [entry], [result], tensors)
+            model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)])
+            self._nets[count] = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
 
     def __call__(self, patches: np.ndarray) -> np.ndarray:
-        self._input[: len(patches), 0] = patches
-        self._net.setInput(self._input)
-        return np.ascontiguousarray(self._net.forward()[: len(patches)].transpose(0, 2, 3, 1), np.int16)
+        net = self._nets[len(patches)]
+        net.setInput(np.float32(patches[:, None]))
+        return np.ascontiguousarray(net.forward().transpose(0, 2, 3, 1), np.int16)
 
 
 @click.command(help=__doc__)

@@ -20,11 +20,10 @@ from lpedge.vision.screen import Screen
 from lpedge.vision.verify import Verifier
 
 DEFAULT_BUDGET = 400
-_FEW, _MANY = 4, 16  # peaks in a batch: the first ones, and the rest
-_EAGER, _EAGER_GLANCES = 0.5, 12  # over the first peaks, only a glance this good is verified at once
+_FEW, _MANY, _FIRST_PEAKS = 4, 16, 12  # peaks in a batch: among the first, and after them
 _CROWDED = 0.3  # of the first peak's rank: with a later one this high, more plates may follow the first
 _LEAST_GLANCE = 0.05  # of the screen, to earn a look from the verifier
-_LEAST_FURTHER_GLANCE = 0.5  # likewise, once the frame has given a plate
+_GOOD_GLANCE = 0.5  # to earn it at once; the others get one only if all the peaks give no plate
 _LEAST_FIRST_LOOK = 0.1  # of the verifier on the screen's rough outline, to earn a fit
 _BEYOND_DOUBT = 0.97
 _SQUAREST = 0.7  # width over height: two rows, seen from the side
@@ -37,7 +36,7 @@ class Settings:
 
     peaks: int = setting(96, 1, 128)  # the most that the screen glances at: more find fainter plates
     most_plates: int = setting(5, 1, 128)
-    threshold: float = setting(0.75, 0, 1)  # the least score reported: lower finds more plates and more signs
+    threshold: float = setting(0.72, 0, 1)  # the least score reported: lower finds more plates and more signs
     narrowest: int = setting(NARROWEST_PLATE, NARROWEST_PLATE, 1000)  # pixels: more skips the costly fine octaves
     settled: float = setting(0.1, 0, 1)  # of the width: a sure fit that moved no corner further gets no second look
     entropy_weight: float = setting(1.0, 0, 4)  # in ranking the peaks, as a share of its fitted weight
@@ -58,6 +57,7 @@ class _Search:
     """How far the work on one frame has come."""
 
     effort_left: int  # in glances
+    glances: int = 0
     guesses: list[Outline] = field(default_factory=list)
     waiting: list[tuple[float, Outline]] = field(default_factory=list)  # for the verifier, with the screen's score
     looked_at: list[Outline] = field(default_factory=list)
@@ -84,13 +84,11 @@ class Locator:
         peaks = self._proposer.propose(octaves, profile)[: self._settings.peaks]
         # A plate is nearly always among the first few peaks. The rest are for faint plates and crowded frames.
         unseen = self._worth_a_glance(peaks, search)
-        glances = 0
         while search.effort_left > _LOOK and (
-            batch := list(islice(unseen, _FEW if glances < _EAGER_GLANCES else _MANY))
+            batch := list(islice(unseen, _FEW if search.glances < _FIRST_PEAKS else _MANY))
         ):
-            glances += len(batch)
             self._glance(octaves, batch, search, profile)
-            self._verify(octaves, _EAGER if glances < _EAGER_GLANCES else 0, search, profile)
+            self._verify(octaves, _GOOD_GLANCE, search, profile)
         # Only the place is taken from an earlier frame: a fit that started from the last one could drift.
         lost = [peak_on(box, octaves) for box in expected[:_FEW]]
         if lost := [peak for peak in lost if not _is_taken(peak, search.found)]:
@@ -148,7 +146,13 @@ class Locator:
         candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
         search.effort_left -= len(peaks)
         search.guesses += [guess for _, guess in candidates]
-        search.waiting = sorted(search.waiting + candidates, key=lambda candidate: candidate[0])
+        search.glances += len(peaks)
+        # A weak glance at one of the first peaks is worth more than the same at a later one.
+        prior = min(1, _FEW / search.glances)
+        search.waiting += [
+            (glance if glance >= _GOOD_GLANCE else glance * prior, guess) for glance, guess in candidates
+        ]
+        search.waiting.sort(key=lambda candidate: candidate[0])
         profile.stage("screen")
 
     def _verify(self, octaves: list[Image], least_glance: float, search: _Search, profile: Profile) -> None:
@@ -158,7 +162,7 @@ class Locator:
             if (
                 search.effort_left <= 0
                 or len(search.found) == settings.most_plates
-                or (search.found and glance < _LEAST_FURTHER_GLANCE)
+                or (search.found and glance < _GOOD_GLANCE)
                 or any(_settled_by(guess, fit) for fit in search.found)
                 or any(map(guess.resembles, search.looked_at))
             ):

@@ -8,8 +8,9 @@ import pytest
 from lpedge import Recognizer
 from lpedge.camera.simulated import SimulatedLane, arrives
 from lpedge.errors import LpedgeError
-from lpedge.vision import network, refine
+from lpedge.vision import network, refine, screen
 from lpedge.vision.evaluation import overlap
+from lpedge.vision.geometry import Outline
 
 TEXT = "KT19RXA"
 METHODS = ["cascade", "negentropy", "mcmc"]
@@ -141,6 +142,14 @@ def test_a_crowded_frame_gets_no_more_work_than_the_cap(monkeypatch):
         patches.clear()
         Recognizer().locate(frame)
         assert 0 < sum(1 if patch.shape[1] == 96 else 15 for patch in patches) <= 96 + 4 * 15
+
+
+def test_weak_guesses_do_not_use_up_the_work_that_a_later_plate_needs(monkeypatch):
+    frame, box = scene()
+    weak = [(0.3, Outline.of_box((70 * number, 5, 60, 20))) for number in range(12)]
+    batches = iter([weak[:4], weak[4:8], weak[8:], [(0.9, Outline.of_box(box))]])
+    monkeypatch.setattr(screen.Screen, "candidates", lambda *_: next(batches, []))
+    assert [plate.text for plate in Recognizer().recognize(frame)] == [TEXT]
 
 
 def test_a_plate_of_the_frame_before_is_found_where_nothing_stands_out():
