@@ -76,6 +76,13 @@ cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ss
         out[i] = max(lowest, min(highest, value))
 
 
+cdef inline void _copy(int16_t* target, const int16_t* source, Py_ssize_t count) noexcept nogil:
+    # In whole blocks of 16 values, so both have room for 15 more. For so few, a call of memcpy costs as much again.
+    cdef Py_ssize_t block
+    for block in range((count + 15) >> 4):
+        memcpy(target + 16 * block, source + 16 * block, 32)
+
+
 cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y, Py_ssize_t x,
                          int16_t* field) noexcept nogil:
     # Copies what one output pixel sees into a straight run. Beyond the input's edge that is zeros.
@@ -87,12 +94,12 @@ cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y
         if not 0 <= row < layer.height:
             memset(field, 0, 2 * run)
         elif unbroken:
-            memcpy(field, source + (row * layer.width + left) * channels, 2 * run)
+            _copy(field, source + (row * layer.width + left) * channels, run)
         else:
             for tap_x in range(layer.kernel_x):
                 column = left + tap_x * layer.dilation
                 if 0 <= column < layer.width:
-                    memcpy(field + tap_x * channels, source + (row * layer.width + column) * channels, 2 * channels)
+                    _copy(field + tap_x * channels, source + (row * layer.width + column) * channels, channels)
                 else:
                     memset(field + tap_x * channels, 0, 2 * channels)
         field += run

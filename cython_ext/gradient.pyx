@@ -1,16 +1,23 @@
-"""Cells of 4x4 pixels that score upright strokes and count level edges against them.
+"""Windows that score upright strokes and count level edges against them.
 
 A difference d between neighbours counts as min(d, 10) + min(d, 40) / 2 + d / 8: a square root in three straight
 pieces, which needs no table and so stays in vector registers. It is at most 61. Only every second row is read,
-since a stroke spans many. A cell is (10 * across - 4 * down) / 8, an integer from -244 to 610.
+since a stroke spans many. A cell of 4x4 pixels is (10 * across - 4 * down) / 8, an integer from -244 to 610. A window
+is the sum of the 13x3 cells around one, so it is at most 23,790 and fits 16 bits.
 """
 from libc.stdint cimport int16_t, uint8_t
+from libc.string cimport memset
 
 cdef extern from "vectorise.h":
     """
     VECTORISED void score_columns(const uint8_t *restrict, Py_ssize_t, Py_ssize_t, int16_t *restrict, Py_ssize_t);
     VECTORISED void add_fours(const int16_t *restrict, int16_t *restrict, Py_ssize_t);
+    VECTORISED void add_window(const int16_t *restrict, int16_t *restrict, int16_t *restrict, Py_ssize_t);
     """
+
+cdef enum:
+    REACH = 6  # cells to either side of a window's centre
+    VECTOR = 32  # pixels in the widest register
 
 
 cdef inline uint8_t _least(uint8_t a, uint8_t b) noexcept nogil:
@@ -40,13 +47,41 @@ cdef void _add_fours "add_fours"(const int16_t* columns, int16_t* cells, Py_ssiz
         cells[x] = <int16_t>(columns[4 * x] + columns[4 * x + 1] + columns[4 * x + 2] + columns[4 * x + 3]) >> 3
 
 
-def gradient_cells(const uint8_t[:, :] image, int16_t[::1] columns, int16_t[:, :] cells):
-    """`cells` is a quarter of the image each way, rounded down. `columns` is scratch, as long as the image is wide."""
-    cdef Py_ssize_t y, stride = image.strides[0], width = 4 * cells.shape[1]
+cdef void _add_window "add_window"(const int16_t* cells, int16_t* stacks, int16_t* windows,
+                                   Py_ssize_t width) noexcept nogil:
+    # `cells` holds three rows, in any order. `stacks` takes their sum, between margins of zeros.
+    cdef Py_ssize_t x, offset
+    cdef int16_t total
+    for x in range(width):
+        stacks[REACH + x] = cells[x] + cells[x + width] + cells[x + 2 * width]
+    for x in range(width):
+        total = 0
+        for offset in range(2 * REACH + 1):
+            total += stacks[x + offset]
+        windows[x] = total
+
+
+def gradient_windows(const uint8_t[:, :] image, int16_t[::1] scratch, int16_t[:, ::1] windows):
+    """`windows` is a quarter of the image each way, rounded down. `scratch` is eight times as wide, and 12 more.
+
+    Cells beyond the image count as zero. Only three rows of cells are kept, so that they stay in the cache.
+    """
+    cdef Py_ssize_t y, last_step, stride = image.strides[0], height = windows.shape[0], width = windows.shape[1]
+    cdef Py_ssize_t scored = min(4 * width, image.shape[1] - 1)
+    cdef Py_ssize_t tail = max(0, scored - VECTOR)  # one more whole vector, overlapping, is quicker than single pixels
+    cdef int16_t* columns = &scratch[0]
+    cdef int16_t* cells = columns + 4 * width
+    cdef int16_t* stacks = cells + 3 * width
     with nogil:
-        # The last column has no neighbour to its right and scores nothing; the last row read is its own neighbour.
-        columns[width - 1] = 0
-        for y in range(cells.shape[0]):
-            _score_columns(&image[4 * y, 0], stride, 2 * stride if 4 * y + 4 < image.shape[0] else 0,
-                           &columns[0], min(width, image.shape[1] - 1))
-            _add_fours(&columns[0], &cells[y, 0], cells.shape[1])
+        memset(columns, 0, (8 * width + 2 * REACH) * sizeof(int16_t))
+        for y in range(height + 1):
+            if y < height:
+                # The last column has no neighbour to its right and scores nothing; the last row is its own neighbour.
+                last_step = 2 * stride if 4 * y + 4 < image.shape[0] else 0
+                _score_columns(&image[4 * y, 0], stride, last_step, columns, scored - scored % VECTOR)
+                _score_columns(&image[4 * y, tail], stride, last_step, columns + tail, scored - tail)
+                _add_fours(columns, cells + y % 3 * width, width)
+            else:
+                memset(cells + y % 3 * width, 0, width * sizeof(int16_t))
+            if y:
+                _add_window(cells, stacks, &windows[y - 1, 0], width)

@@ -104,3 +104,17 @@ def resample(const uint8_t[:, :] image, int64_t x, int64_t y, int64_t along_x, i
                                                   _clamp(at_y + column * along_y, last_y))
             out += patch.shape[1]
         _standardise(&patch[0, 0], patch.shape[0], patch.shape[1])
+
+
+def is_mostly_dark(const int16_t[:, :] patch):
+    """Whether fewer than half the pixels are lighter than their mean."""
+    cdef Py_ssize_t row, column, light = 0, count = patch.shape[0] * patch.shape[1]
+    cdef int64_t total = 0
+    with nogil:
+        for row in range(patch.shape[0]):
+            for column in range(patch.shape[1]):
+                total += patch[row, column]
+        for row in range(patch.shape[0]):
+            for column in range(patch.shape[1]):
+                light += <int64_t>count * patch[row, column] > total
+    return 2 * light < count

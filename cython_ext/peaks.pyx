@@ -1,37 +1,23 @@
-"""Finds the places where gradient cells look most like a row of characters.
+"""Finds the places where gradient windows look most like a row of characters.
 
-A window is 13x3 cells of at most 610 each, so its sum is at most 23,790 and fits 16 bits. Its response is that sum
-less 3/16 of the windows five cells above and below, which silences fences and foliage: at most 27,359.
+A window is at most 23,790. Its response is that less 3/16 of the windows five cells above and below, which silences
+fences and foliage: at most 27,359.
 """
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.string cimport memchr, memmove
 
 cdef extern from "vectorise.h":
     """
-    VECTORISED void add_window(const int16_t *restrict, Py_ssize_t, int16_t *restrict, int16_t *restrict, Py_ssize_t);
     VECTORISED int16_t respond(const int16_t *, const int16_t *, const int16_t *, int16_t *restrict, Py_ssize_t);
     VECTORISED void mark_crests(const int16_t *, const int16_t *, const int16_t *, int16_t, uint8_t *restrict,
                                 Py_ssize_t);
     """
 
 cdef enum:
-    REACH = 6  # cells to either side of a window's centre
     FLANK = 5  # rows from a window to those it is compared with
     APART_X = 4  # a peak is the highest response within this many cells
     APART_Y = 2
-
-
-cdef void _add_window "add_window"(const int16_t* cells, Py_ssize_t stride, int16_t* columns, int16_t* windows,
-                                   Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t x, offset
-    cdef int16_t total
-    for x in range(width + 2 * REACH):
-        columns[x] = cells[x] + cells[x + stride] + cells[x + 2 * stride]
-    for x in range(width):
-        total = 0
-        for offset in range(2 * REACH + 1):
-            total += columns[x + offset]
-        windows[x] = total
+    KEPT = 8  # rows of responses: a power of two above 2 * APART_Y
 
 
 cdef int16_t _respond "respond"(const int16_t* above, const int16_t* windows, const int16_t* below,
@@ -56,13 +42,18 @@ cdef void _mark_crests "mark_crests"(const int16_t* above, const int16_t* row, c
     marks[0] = marks[width - 1] = 1
 
 
-cdef inline bint _is_peak(const int16_t[:, ::1] response, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
-    cdef int16_t value = response[y, x]
+cdef inline int16_t* _row(int16_t* responses, Py_ssize_t y, Py_ssize_t width) noexcept nogil:
+    return responses + (y & (KEPT - 1)) * width
+
+
+cdef inline bint _is_peak(int16_t* responses, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y,
+                          Py_ssize_t x) noexcept nogil:
+    cdef int16_t value = _row(responses, y, width)[x]
     cdef Py_ssize_t row, column
-    for row in range(max(0, y - APART_Y), min(response.shape[0], y + APART_Y + 1)):
-        for column in range(max(0, x - APART_X), min(response.shape[1], x + APART_X + 1)):
+    for row in range(max(0, y - APART_Y), min(height, y + APART_Y + 1)):
+        for column in range(max(0, x - APART_X), min(width, x + APART_X + 1)):
             # Of equal neighbours, the first in reading order is the peak.
-            if response[row, column] + (row < y or (row == y and column < x)) > value:
+            if _row(responses, row, width)[column] + (row < y or (row == y and column < x)) > value:
                 return False
     return True
 
@@ -82,32 +73,34 @@ cdef inline void _insert(int32_t* rows, Py_ssize_t last, int32_t x, int32_t y, i
     rows[0], rows[1], rows[2], rows[3] = x, y, octave, value
 
 
-def keep_peaks(const int16_t[:, ::1] cells, int16_t[::1] columns, int16_t[:, ::1] windows, int16_t[:, ::1] response,
-               int16_t[::1] row_highest, int octave, int32_t[:, ::1] peaks):
+def keep_peaks(const int16_t[:, ::1] windows, int16_t[::1] scratch, int octave, int32_t[:, ::1] peaks):
     """Merges this octave's peaks into `peaks`: rows of x, y in pixels, octave and response, highest first.
 
-    `cells` has a border of zeros, 1 row and 6 columns deep. The other arrays are scratch: `windows` and `response` as
-    large as the cells without it, `columns` as wide as `cells`, `row_highest` a value per row.
+    `scratch` is nine times as wide as `windows`. Only the latest rows of responses are kept, to stay in the cache.
     """
-    cdef Py_ssize_t x, y, height = response.shape[0], width = response.shape[1]
+    cdef Py_ssize_t x, y, ahead, height = windows.shape[0], width = windows.shape[1]
     cdef int32_t lowest = peaks[peaks.shape[0] - 1, 3]
-    cdef uint8_t* marks = <uint8_t*>&columns[0]
+    cdef int16_t[KEPT] highest
+    cdef int16_t* responses = &scratch[0]
+    cdef int16_t* row
+    cdef uint8_t* marks = <uint8_t*>(responses + KEPT * width)
     with nogil:
-        for y in range(height):
-            _add_window(&cells[y, 0], cells.shape[1], &columns[0], &windows[y, 0], width)
-        for y in range(height):
-            row_highest[y] = _respond(&windows[max(0, y - FLANK), 0], &windows[y, 0],
-                                      &windows[min(height - 1, y + FLANK), 0], &response[y, 0], width)
-        for y in range(height):
-            if row_highest[y] <= lowest:
+        for ahead in range(height + APART_Y):
+            if ahead < height:
+                highest[ahead % KEPT] = _respond(
+                    &windows[max(0, ahead - FLANK), 0], &windows[ahead, 0], &windows[min(height - 1, ahead + FLANK), 0],
+                    _row(responses, ahead, width), width)
+            y = ahead - APART_Y
+            if y < 0 or highest[y % KEPT] <= lowest:
                 continue
-            _mark_crests(&response[max(0, y - 1), 0], &response[y, 0], &response[min(height - 1, y + 1), 0], lowest,
-                         marks, width)
+            row = _row(responses, y, width)
+            _mark_crests(_row(responses, max(0, y - 1), width), row, _row(responses, min(height - 1, y + 1), width),
+                         lowest, marks, width)
             x = -1
             while x < width - 1:
                 x = <uint8_t*>memchr(marks + x + 1, 1, width - 1 - x) - marks  # the last is always marked
-                if response[y, x] > lowest and _is_peak(response, y, x):
-                    _insert(&peaks[0, 0], peaks.shape[0] - 1, 4 * x + 2, 4 * y + 2, octave, response[y, x])
+                if row[x] > lowest and _is_peak(responses, height, width, y, x):
+                    _insert(&peaks[0, 0], peaks.shape[0] - 1, 4 * x + 2, 4 * y + 2, octave, row[x])
                     lowest = peaks[peaks.shape[0] - 1, 3]
 
 

@@ -53,7 +53,7 @@ def _scenes(
                 image = cv2.add(image, grain, dtype=cv2.CV_8U)
             octaves = octaves_of(image)
             plates = [Outline.of_box(tuple((box * scale).tolist())) for box in photo.boxes if box[2:].min() > 0]
-            yield octaves, proposer.propose(octaves, Profile())[:_PEAKS], plates
+            yield octaves, list(proposer.propose(octaves, Profile()))[:_PEAKS], plates
 
 
 def _clear_of(plates: list[Outline], x: int, y: int, octave: int) -> bool:

@@ -30,7 +30,7 @@ def fit_ranking(photos: list[Photo], weights: Path) -> None:
         if not len(photo.boxes) or photo.boxes[0, 2] < 60:
             continue
         image, boxes = _harder(photo)
-        peaks = np.array(proposer.propose(Pyramid().build(image), Profile()), int).reshape(-1, 4)
+        peaks = np.array(list(proposer.propose(Pyramid().build(image), Profile())), int).reshape(-1, 4)
         size = 2.0 ** peaks[:, 2, None, None]
         near = abs(peaks[:, None, :2] * size - boxes[:, :2] - boxes[:, 2:] / 2) < boxes[:, 2:] * (0.4, 0.5)
         width = boxes[:, 2] / size[:, 0]

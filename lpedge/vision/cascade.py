@@ -63,6 +63,11 @@ class _Search:
     looked_at: list[Outline] = field(default_factory=list)
     found: list[Fit] = field(default_factory=list)
 
+    @property
+    def batch_size(self) -> int:
+        """Small while the next few peaks may well give the first plate, which would spare the rest a glance."""
+        return _MANY if self.found or self.glances >= _FIRST_PEAKS else _FEW
+
 
 class Locator:
     def __init__(self, settings: Settings, budget: int | None, seed: int, weights: Path = WEIGHTS) -> None:
@@ -81,12 +86,10 @@ class Locator:
         self, octaves: list[Image], colour: Image | None, profile: Profile, expected: Sequence[Box] = ()
     ) -> list[Plate]:
         frame, search = octaves[0], _Search(self._effort)
-        peaks = self._proposer.propose(octaves, profile)[: self._settings.peaks]
+        peaks = islice(self._proposer.propose(octaves, profile), self._settings.peaks)
         # A plate is nearly always among the first few peaks. The rest are for faint plates and crowded frames.
         unseen = self._worth_a_glance(peaks, search)
-        while search.effort_left > _LOOK and (
-            batch := list(islice(unseen, _FEW if search.glances < _FIRST_PEAKS else _MANY))
-        ):
+        while search.effort_left > _LOOK and (batch := list(islice(unseen, search.batch_size))):
             self._glance(octaves, batch, search, profile)
             self._verify(octaves, _GOOD_GLANCE, search, profile)
         # Only the place is taken from an earlier frame: a fit that started from the last one could drift.
@@ -132,18 +135,20 @@ class Locator:
             profile.stage("refine")
         return logit, outline
 
-    def _worth_a_glance(self, peaks: list[Peak], search: _Search) -> Iterator[Peak]:
+    def _worth_a_glance(self, peaks: Iterator[Peak], search: _Search) -> Iterator[Peak]:
         """Each is judged by what has been found when its turn comes."""
+        best_rank = 0
         for peak in peaks:
+            best_rank = best_rank or peak[3]
             if not search.found:
                 yield peak
-            elif len(search.found) == self._settings.most_plates or peak[3] < _CROWDED * peaks[0][3]:
+            elif len(search.found) == self._settings.most_plates or peak[3] < _CROWDED * best_rank:
                 return
             elif not _is_taken(peak, search.found):
                 yield peak
 
     def _glance(self, octaves: list[Image], peaks: list[Peak], search: _Search, profile: Profile) -> None:
-        candidates = self._screen.candidates(octaves, peaks, _LEAST_GLANCE)
+        candidates = self._screen.candidates(octaves, peaks, _GOOD_GLANCE if search.found else _LEAST_GLANCE)
         search.effort_left -= len(peaks)
         search.guesses += [guess for _, guess in candidates]
         search.glances += len(peaks)
@@ -186,12 +191,11 @@ def _is_near(guess: Outline, fit: Outline, share: float) -> bool:
 def _is_taken(peak: Peak, found: list[Fit]) -> bool:
     """The peak lies on a plate beyond doubt, in an octave too fine to show that as the small print of a larger one."""
     x, y, octave, _ = peak
-    return any(
-        score >= _BEYOND_DOUBT
-        and abs(outline.along) > NARROWEST_PLATE << octave
-        and outline.covers(complex(x, y) * 2**octave)
-        for score, outline, _, _ in found
-    )
+    point, least_width = complex(x << octave, y << octave), NARROWEST_PLATE << octave
+    for score, outline, _, _ in found:
+        if score >= _BEYOND_DOUBT and abs(outline.along) > least_width and outline.covers(point):
+            return True
+    return False
 
 
 def _settled_by(guess: Outline, fit: Fit) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpedge.records import Image
+from lpedge.vision._kernels.patches import is_mostly_dark
 from lpedge.vision.geometry import Outline
 from lpedge.vision.pyramid import Window
 
@@ -53,11 +54,10 @@ def background_colour(patch: NDArray[Any]) -> str:
     top, left = height // 10, width // 12
     face = patch[top : height - top, left : width - left]
     levels = brightness(face)
-    mean = int(levels.sum()) // levels.size
-    side = int(2 * np.count_nonzero(levels > mean) < levels.size)  # the lettering covers less than the background does
+    side = int(is_mostly_dark(np.asarray(levels, np.int16)))  # the lettering covers less than the background does
     if patch.ndim == 2:
         return GREY_NAMES[side]
-    plain, tinted = map(np.count_nonzero, colour_masks(face, mean)[side::2])
+    plain, tinted = map(np.count_nonzero, colour_masks(face, float(levels.mean()))[side::2])
     return COLOUR_NAMES[side + 2 * (tinted > plain)]
 
 

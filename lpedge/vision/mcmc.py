@@ -122,7 +122,7 @@ class Locator:
     def regions(self, octaves: list[Image], colour: Image | None, profile: Profile) -> Iterator[Region]:
         """Turns `posterior` to each candidate region in turn, the best peak's last."""
         settings = self._settings
-        peaks = self._proposer.propose(octaves, profile)[: settings.peaks]
+        peaks = list(self._proposer.propose(octaves, profile))[: settings.peaks]
         for x, y, octave, rank in reversed(peaks):
             log_prior = settings.peak_weight * math.log(rank / peaks[0][3])
             for scale in range(settings.scales):

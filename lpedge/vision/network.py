@@ -66,8 +66,8 @@ class Network:
         self._weights = _aligned(first_weight)
         self._weights[:] = np.concatenate([layer.ravel() for layer in packed])
         self._biases = np.concatenate(biases)
-        self._activations = np.zeros((2, min(4, most_patches) * largest), np.int16)
-        self._fields = _aligned(4 * max(layer.shape[1] for layer in packed[1:]))
+        self._activations = np.zeros((2, min(4, most_patches) * largest + 16), np.int16)
+        self._fields = _aligned(4 * max(layer.shape[1] for layer in packed[1:]) + 16)
         self._sums = np.zeros(max(map(len, biases)), np.int32)
         self._outputs = np.zeros((most_patches, height, width, channels), np.int16)
 

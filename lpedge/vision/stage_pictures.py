@@ -16,8 +16,9 @@ def side_by_side(images: Sequence[Image]) -> Image:
     return np.hstack(padded) if padded else np.zeros((1, 1), np.uint8)
 
 
-def heat(cells: Sequence[NDArray[np.int16]]) -> Image:
-    return side_by_side([octave.clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1) for octave in cells])
+def heat(windows: Sequence[NDArray[np.int16]]) -> Image:
+    levels = [(octave // 32).clip(0, 255).astype(np.uint8) for octave in windows]
+    return side_by_side([octave.repeat(4, 0).repeat(4, 1) for octave in levels])
 
 
 def patches(window: Window, octaves: list[Image], cuts: Sequence[Outline]) -> Image:

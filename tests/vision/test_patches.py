@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lpedge.vision._kernels.patches import cut_around
+from lpedge.vision._kernels.patches import cut_around, is_mostly_dark
 from lpedge.vision.geometry import Outline
 from lpedge.vision.pyramid import Pyramid, Window
 from tests.vision.pictures import pictures, quick
@@ -50,3 +50,10 @@ def test_every_octave_puts_the_plate_in_the_same_place():
         image[14 * scale : 26 * scale, 16 * scale : 48 * scale] = 200
         window.cut(Pyramid().build(image), Outline.of_box(tuple(scale * np.array([16, 14, 32, 12]))), patch)
         assert np.array_equal(patch > -100, np.pad(np.ones((12, 32), bool), ((6, 6), (4, 4))))
+
+
+@quick
+@given(pictures(), st.integers(0, 300))
+def test_a_patch_is_mostly_dark_if_fewer_than_half_its_pixels_are_above_its_mean(image, offset):
+    patch = (image.astype(np.int16) - offset)[:, ::2]
+    assert is_mostly_dark(patch) == ((patch > patch.mean()).mean() < 0.5)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lpedge.vision._kernels.gradient import gradient_cells
+from lpedge.vision._kernels.gradient import gradient_windows
 from lpedge.vision._kernels.peaks import describe_peaks, keep_peaks, rank_peaks
 from lpedge.vision.pyramid import Pyramid
 from tests.vision.pictures import pictures, quick
@@ -30,10 +30,10 @@ def test_the_pyramid_reuses_its_buffers():
 
 @quick
 @given(pictures())
-def test_gradient_cells_match_the_reference(image):
+def test_gradient_windows_match_the_reference(image):
     height, width = image.shape[0] // 4, image.shape[1] // 4
-    cells = np.empty((height, width), np.int16)
-    gradient_cells(image, np.empty(image.shape[1], np.int16), cells)
+    windows = np.empty((height, width), np.int16)
+    gradient_windows(image, np.full(8 * width + 12, 999, np.int16), windows)
 
     def strength(axis):
         difference = np.abs(np.diff(image[::2].astype(float), axis=axis, append=image[::2].take([-1], axis)))
@@ -41,30 +41,29 @@ def test_gradient_cells_match_the_reference(image):
 
     pixels = 10 * strength(1) - 4 * strength(0)
     pixels[:, -1] = 0
-    expected = pixels[: 2 * height, : 4 * width].reshape(height, 2, width, 4).sum(axis=(1, 3)) / 8
-    assert np.array_equal(cells, np.floor(expected))
+    cells = pixels[: 2 * height, : 4 * width].reshape(height, 2, width, 4).sum(axis=(1, 3)) // 8
+    assert np.array_equal(windows, windows_of(cells))
     assert -244 <= cells.min() <= cells.max() <= 610
 
 
+def windows_of(cells):
+    return sliding_window_view(np.pad(cells.astype(float), ((1, 1), (6, 6))), (3, 13)).sum(axis=(2, 3))
+
+
 def find_peaks(cells, count):
-    bordered = np.pad(cells, ((1, 1), (6, 6)))
-    windows, response = np.empty_like(cells), np.empty_like(cells)
-    peaks = np.tile(np.int32([0, 0, -1, 0]), (count, 1))
-    scratch = np.empty(bordered.shape[1], np.int16), windows, response, np.empty(len(cells), np.int16)
-    keep_peaks(bordered, *scratch, 2, peaks)
-    return windows, response, peaks[peaks[:, 2] == 2]
+    windows, peaks = windows_of(cells).astype(np.int16), np.tile(np.int32([0, 0, -1, 0]), (count, 1))
+    keep_peaks(windows, np.full(9 * windows.shape[1], 32767, np.int16), 2, peaks)
+    return windows, peaks[peaks[:, 2] == 2]
 
 
 @quick
 @given(st.integers(1, 40), st.integers(1, 70), st.integers(1, 30), st.sampled_from([(-244, 611), (0, 2), (610, 611)]))
 def test_peaks_are_the_highest_local_maxima(height, width, count, levels):
     cells = np.random.default_rng(height * width).integers(*levels, (height, width), np.int16)
-    windows, response, peaks = find_peaks(cells, count)
+    windows, peaks = find_peaks(cells, count)
 
-    sums = sliding_window_view(np.pad(cells.astype(float), ((1, 1), (6, 6))), (3, 13)).sum(axis=(2, 3))
-    flanks = np.pad(sums, ((5, 5), (0, 0)), "edge")
-    assert np.array_equal(windows, sums)
-    assert np.abs(response - (sums - 3 / 16 * (flanks[:-10] + flanks[10:]))).max() <= 6
+    flanks = np.pad(windows.astype(int) // 16, ((5, 5), (0, 0)), "edge")
+    response = windows - 3 * (flanks[:-10] + flanks[10:])
 
     earlier_wins = response - np.arange(response.size).reshape(response.shape) / (2 * response.size)
     highest = sliding_window_view(np.pad(earlier_wins, ((2, 2), (4, 4)), constant_values=-np.inf), (5, 9))
@@ -76,7 +75,7 @@ def test_peaks_are_the_highest_local_maxima(height, width, count, levels):
 @quick
 @given(st.integers(1, 30), st.integers(1, 50))
 def test_a_peak_is_described_by_the_windows_around_it(height, width):
-    windows, _, peaks = find_peaks(np.random.default_rng(width).integers(0, 600, (height, width), np.int16), 8)
+    windows, peaks = find_peaks(np.random.default_rng(width).integers(0, 600, (height, width), np.int16), 8)
     features = np.zeros((len(peaks), 11), np.int32)
     describe_peaks(windows, peaks, 1, features)
     assert not features.any()

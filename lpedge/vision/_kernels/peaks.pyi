@@ -2,13 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 def keep_peaks(
-    cells: NDArray[np.int16],
-    columns: NDArray[np.int16],
-    windows: NDArray[np.int16],
-    response: NDArray[np.int16],
-    row_highest: NDArray[np.int16],
-    octave: int,
-    peaks: NDArray[np.int32],
+    windows: NDArray[np.int16], scratch: NDArray[np.int16], octave: int, peaks: NDArray[np.int32]
 ) -> None: ...
 def describe_peaks(
     windows: NDArray[np.int16], peaks: NDArray[np.int32], octave: int, features: NDArray[np.int32]
