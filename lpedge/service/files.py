@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from lpedge import disk
 from lpedge.errors import LpedgeError
 
 
@@ -38,15 +39,5 @@ def sole_use_of(state_dir: Path) -> Iterator[None]:
 
 
 def save_json(path: Path, content: Any) -> None:
-    """Replace `path` so that a power cut leaves either the old content or the new. Raises OSError."""
-    draft = path.with_name(path.name + ".new")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    """Raises OSError."""
+    disk.write_whole(path, json.dumps(content).encode())

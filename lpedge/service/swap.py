@@ -1,10 +1,11 @@
 """Replacing several files so that either all change or none does."""
 
-import contextlib
 import os
 import tempfile
 from pathlib import Path
 from typing import Self
+
+from lpedge import disk
 
 
 class Swap:
@@ -25,7 +26,7 @@ class Swap:
             if kept:
                 kept.unlink(missing_ok=True)
         for folder in {path.parent for path in self._kept}:
-            _sync(folder)
+            disk.sync(folder)
 
     def write(self, path: Path, content: bytes, mode: int) -> None:
         path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
@@ -39,11 +40,8 @@ class Swap:
 
     def move(self, draft: Path, path: Path, mode: int) -> None:
         """`draft` must be on the same file system."""
-        folder = path.parent.stat()
-        draft.chmod(mode)
-        with contextlib.suppress(PermissionError):
-            os.chown(draft, folder.st_uid if os.geteuid() == 0 else -1, folder.st_gid, follow_symlinks=False)
-        _sync(draft)
+        disk.hand_over(draft, mode, path.parent)
+        disk.sync(draft)
         self._keep(path)
         draft.replace(path)
 
@@ -63,11 +61,3 @@ class Swap:
             self._kept[path] = None
         else:
             self._kept[path] = kept
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,11 +1,11 @@
 """What the list's and the log's SQLite files have in common: creation, versions, safe settings and errors."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from lpedge import disk
 from lpedge.errors import LpedgeError
 
 BUSY_TIMEOUT = 15.0  # seconds
@@ -86,10 +86,7 @@ def touch(path: Path) -> None:
     path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         path.touch(0o660, exist_ok=False)
-        path.chmod(0o660)
-        folder = path.parent.stat()
-        with contextlib.suppress(PermissionError):
-            os.chown(path, folder.st_uid if os.geteuid() == 0 else -1, folder.st_gid)
+        disk.hand_over(path, 0o660, path.parent)
 
 
 @contextlib.contextmanager
@@ -107,16 +104,7 @@ def replacing(path: Path) -> Iterator[sqlite3.Connection]:
             draft.replace(path)
         finally:
             remove(draft)
-        sync_folder(path.parent)
-
-
-def sync_folder(path: Path) -> None:
-    """Until this, a power cut can undo a renaming in it."""
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        disk.sync(path.parent)
 
 
 def create(path: Path, schema: str, version: int) -> None:

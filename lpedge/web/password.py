@@ -1,11 +1,11 @@
 """The page's one password, kept as a salted scrypt hash in the state directory."""
 
-import os
 import unicodedata
 from pathlib import Path
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from lpedge import disk
 from lpedge.errors import LpedgeError
 from lpedge.store import database
 
@@ -28,17 +28,9 @@ class Password:
     def set(self, text: str) -> None:
         if not (SHORTEST <= len(text) <= LONGEST and text.isprintable()):
             raise LpedgeError(f"the password must be one line of {SHORTEST} to {LONGEST} characters")
-        draft = self._path.with_name(FILE_NAME + ".new")
         with database.explained(self._path):
-            draft.unlink(missing_ok=True)
-            database.touch(draft)  # which gives it to the service's user, even when root runs the command
-            draft.chmod(0o640)
-            with draft.open("w", encoding="ascii") as file:
-                file.write(generate_password_hash(_composed(text), "scrypt") + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
-            database.sync_folder(self._path.parent)
+            self._path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
+            disk.write_whole(self._path, f"{generate_password_hash(_composed(text), 'scrypt')}\n".encode())
 
 
 def matches(stored: str, text: str) -> bool:
