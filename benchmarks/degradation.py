@@ -8,7 +8,6 @@ The peers take a quarter of an hour. With --remember their answers are kept, so 
 import contextlib
 import dataclasses
 import shelve
-import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -22,7 +21,7 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.photos import BENCHMARK, labels_of
-from benchmarks.speed import Peers
+from benchmarks.speed import Peers, peer_options
 from lpedge import Recognizer
 from lpedge.camera.files import read_image
 from lpedge.cli._photos import part_option
@@ -150,8 +149,7 @@ def draw(curves: Curves, path: Path) -> None:
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--peers", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The folder of peers.py.")
-@click.option("--peers-python", type=click.Path(exists=True, path_type=Path), default=sys.executable)
+@peer_options
 @click.option("--remember", type=click.Path(dir_okay=False), help="Keep the peers' answers in this file.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Save the chart here.")
 @part_option

@@ -212,8 +212,7 @@ def start(runs: int, seconds: float) -> None:
                     to_ready.append(time.monotonic() - began)
                     if run == 0:
                         time.sleep(seconds)
-                        status = Path(f"/proc/{process.pid}/status").read_text()
-                        peak_mb = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+                        peak_mb = megabytes(process.pid, "VmHWM")
                 finally:
                     process.kill()
             began = time.monotonic()
@@ -241,15 +240,23 @@ class Unpaced(Source):
         self.ended = True
 
 
-def soak_usage(path: Path, frames: int) -> list[machine.Usage]:
-    """A vehicle every 25 s or so, every fourth of them a stranger."""
+def megabytes(process: int | str, *fields: str) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{process}/status").read_text().splitlines())
+    return sum(int(status[name].split()[0]) for name in fields) * 1024 / 1e6
+
+
+def soak_usage(path: Path, frames: int) -> list[tuple[float, int]]:
+    """Megabytes and descriptors, with a vehicle every 25 s or so, every fourth of them a stranger.
+
+    Pages of files are left out: the system takes them back as it likes, which would hide a leak.
+    """
     plates = ["ZZ9 PZA" if index % 4 == 3 else plate_number(index) for index in range(12)]
     lane = SimulatedLane(in_turn(map(arrives, plates), gap=18), fps=FPS, loop=True)
     samples = []
 
     def watch(step: Step) -> None:
         if step.frame.number % max(1, frames // SOAK_SAMPLES) == 0:
-            samples.append(machine.usage())
+            samples.append((megabytes("self", "RssAnon", "RssShmem", "VmSwap"), machine.usage().descriptors))
 
     serve(path, Unpaced(itertools.islice(lane.frames(time.monotonic()), frames)), watch, paced=False)
     return samples
@@ -260,10 +267,10 @@ def soak(frames: int) -> None:
         samples = pool.submit(soak_usage, place.path, frames).result()
     # The log's file is open only while it is written, so the least of a few samples is what stays.
     early, late = samples[2:7], samples[-5:]
-    before, after = (statistics.median(sample.resident_mb for sample in part) for part in (early, late))
-    leaked = min(sample.descriptors for sample in late) - min(sample.descriptors for sample in early)
+    before, after = (statistics.median(size for size, _ in part) for part in (early, late))
+    leaked = min(count for _, count in late) - min(count for _, count in early)
     click.echo(
-        f"{frames} frames, {place.relay.received.count(LCUS_ON)} pulses: {before:.1f} MB after the first twelfth, "
+        f"{frames} frames, {place.relay.received.count(LCUS_ON)} pulses: {before:.1f} MB of its own at first, "
         f"{after - before:+.1f} MB by the end (under 5); {leaked} descriptors leaked"
     )
 

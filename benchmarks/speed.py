@@ -16,7 +16,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,12 @@ class Peers(contextlib.AbstractContextManager):
 
     def __exit__(self, *_: object) -> None:
         self._worker.communicate()
+
+
+def peer_options(command: Callable[..., None]) -> Callable[..., None]:
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    python = click.option("--peers-python", type=click.Path(exists=True, path_type=Path), default=sys.executable)
+    return click.option("--peers", type=folder, help="The folder of peers.py.")(python(command))
 
 
 def own_answer(recognizer: Recognizer, frame: Image) -> Answer:
@@ -101,8 +107,7 @@ def report(scores: dict[str, Score], stages: list[dict[str, float]]) -> None:
 
 @click.command(help=__doc__)
 @click.argument("data", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--peers", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The folder of peers.py.")
-@click.option("--peers-python", type=click.Path(exists=True, path_type=Path), default=sys.executable)
+@peer_options
 @click.option("--plate-free/--no-plate-free", default=True, help="Also count false alarms, which takes twice as long.")
 @part_option
 @recognizer_options
