@@ -15,7 +15,7 @@ from lpedge.cli._listing import ConfigAnywhere, counted, exported_to
 from lpedge.cli._options import config_option
 from lpedge.errors import LpedgeError
 from lpedge.records import Decision
-from lpedge.service.upkeep import erase_plate
+from lpedge.service.upkeep import erase_plate, gate_time
 from lpedge.store import EventLog, Query, Record
 from lpedge.store.event_log import write_csv
 
@@ -48,7 +48,8 @@ def _filters(function: Callable[..., None]) -> Callable[..., None]:
         texts = {name: options.pop(name) for name in ("plate", "since", "until", "decision", "kind")}
         if texts["plate"] == "":  # an unset variable in a script must not select everyone
             raise LpedgeError("the plate is empty")
-        query = Query.parse(config.access.timezone, **{name: text or "" for name, text in texts.items()})
+        now = functools.partial(gate_time, config.state_dir)
+        query = Query.parse(config.lane.timezone, now, **{name: text or "" for name, text in texts.items()})
         function(config=config, query=query, **options)
 
     return filtered
@@ -70,7 +71,7 @@ def list_(config: Config, query: Query, limit: int | None, as_json: bool) -> Non
         if not as_json and (page.next or not page.items):
             click.echo(f"The last {len(page.items)}; --limit shows more." if page.items else "No events.", err=True)
     for record in records:
-        click.echo(json.dumps(record.as_dict()) if as_json else _line(record, config.access.timezone))
+        click.echo(json.dumps(record.as_dict()) if as_json else _line(record, config.lane.timezone))
 
 
 @command.command()
@@ -79,21 +80,22 @@ def list_(config: Config, query: Query, limit: int | None, as_json: bool) -> Non
 def export(config: Config, query: Query, file: Path | None) -> None:
     """Write events as CSV, to FILE or to standard output."""
     with exported_to(file) as output:
-        count = write_csv(EventLog(config.state_dir).records(query), output, config.access.timezone)
+        count = write_csv(EventLog(config.state_dir).records(query), output, config.lane.timezone)
     if file:
         click.echo(f"Exported {counted(count, 'event', 'events')}.", err=True)
 
 
 @command.command()
 @click.argument("passage")
-@click.argument("file", type=click.File("wb", lazy=True))
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @config_option
-def snapshot(config: Config, passage: str, file: Any) -> None:
+def snapshot(config: Config, passage: str, file: Path) -> None:
     """Save the picture of PASSAGE, an id from --json, as a JPEG."""
     jpeg = EventLog(config.state_dir).snapshot(passage)
     if jpeg is None:
         raise LpedgeError(f"no snapshot of the passage {passage!r}; it may have expired")
-    file.write(jpeg)
+    with exported_to(file) as output:
+        output.buffer.write(jpeg)
 
 
 @command.command()

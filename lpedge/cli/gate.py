@@ -63,7 +63,7 @@ def status(config_path: Path, as_json: bool) -> None:
     zone = None
     try:
         config = load_config(config_path)
-        state, zone = Client(config.state_dir).status(), config.access.timezone
+        state, zone = Client(config.state_dir).status(), config.lane.timezone
     except ConfigError as mistake:  # the service runs on with its old settings, and that is when people ask
         try:
             state = Client(state_dir_of(config_path, read_document(config_path))).status()
@@ -107,9 +107,9 @@ def set_clock(config: "Config", when: datetime | None) -> None:
     """
     from lpedge.service.client import Client
 
-    seconds = when.replace(tzinfo=config.access.timezone).timestamp() if when else time.time()
+    seconds = when.replace(tzinfo=config.lane.timezone).timestamp() if when else time.time()
     Client(config.state_dir).set_clock(origin(), seconds)
-    click.echo(f"The service's time is now {_local(seconds, config.access.timezone)}.")
+    click.echo(f"The service's time is now {_local(seconds, config.lane.timezone)}.")
 
 
 def _local(seconds: float, zone: tzinfo | None) -> str:

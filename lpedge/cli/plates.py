@@ -14,7 +14,7 @@ import click
 from lpedge.cli._listing import ConfigAnywhere, counted, exported_to
 from lpedge.cli._options import config_option, origin
 from lpedge.errors import LpedgeError
-from lpedge.service.upkeep import plate_list
+from lpedge.service.upkeep import gate_time, plate_list
 from lpedge.store import Entry
 from lpedge.store.dates import DateOrder, format_end, format_start
 from lpedge.store.entries import FIELDS, Kind
@@ -60,7 +60,7 @@ def add(
         for entry in group:
             click.echo(f"{heading}: {_line(entry)}")
     _warn_of_blocks(edit.still_blocked)
-    now = datetime.now(config.access.timezone).replace(tzinfo=None)
+    now = datetime.fromtimestamp(gate_time(config.state_dir), config.lane.timezone).replace(tzinfo=None)
     if entries[0].has_ended(now):
         click.echo("Warning: that end is already past.", err=True)
 
@@ -140,7 +140,7 @@ def list_(config: Config, text: str, kind: Kind | None, as_json: bool) -> None:
 def changes(config: Config, limit: int, as_json: bool) -> None:
     """Show who changed the list, and when."""
     for change in reversed(plate_list(config.state_dir).changes(limit=limit).items):
-        when = datetime.fromtimestamp(change.time, config.access.timezone)
+        when = datetime.fromtimestamp(change.time, config.lane.timezone)
         line = f"{when:%Y-%m-%d %H:%M:%S}  {change.action:8} {change.plate or '-':12} {change.kind:6} {change.origin}"
         click.echo(json.dumps(dataclasses.asdict(change)) if as_json else line)
 

@@ -23,10 +23,12 @@ def command(config: "Config", check: bool) -> None:
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads: its pool would only take memory
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # at these sizes a pool costs more than it saves
+    from lpedge.service.config import check_files
     from lpedge.service.search import make_recognizer
     from lpedge.service.service import Service, open_camera
 
     if check:
+        check_files(config)
         if not config.camera.live:
             open_camera(config.camera).close()
         make_recognizer(config.vision)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from lpedge.lane.access import Lookup, Verdict, judge
@@ -12,15 +12,15 @@ from lpedge.lane.geometry import WHOLE_FRAME
 from lpedge.lane.motion import Motion
 from lpedge.lane.pose import Course, Pose
 from lpedge.lane.settings import LaneSettings
-from lpedge.lane.track import Sighting, Track
+from lpedge.lane.track import Served, Sighting, Track
 from lpedge.lane.tracker import Tracker
 from lpedge.lane.traffic import Loop, holds_back, is_trim, join_companions
 from lpedge.plate_text import comparable
 from lpedge.records import Decision, Event, Opening, Plate
 
 # Refusals that the next frames usually lift. They are logged only if they last, or if the vehicle leaves with one.
-_NOT_READ = ("unread", "uncertain_read")
-_NOT_HERE = ("not_arrived", "departing", "crossing", "not_on_loop", "loop_unknown")
+NOT_READ = ("unread", "uncertain_read")
+NOT_HERE = ("not_arrived", "departing", "crossing", "not_on_loop", "loop_unknown")
 _MOST_REFUSALS = 12  # logged for one passage
 _BETTER_PORTRAIT = 1.2
 
@@ -95,6 +95,10 @@ class Lane:
         events = self._last_words([track for track in self._tracker.tracks if track.in_view])
         ended, self._portraits = tuple(self._portraits), {}
         return Outcome(events=tuple(events), ended=ended)
+
+    def recall(self, served: Iterable[Served]) -> None:
+        """Before the first frame: any of these vehicles that is in view from the start continues its passage."""
+        self._tracker.recall(served)
 
     def opening_lost(self, opening_id: str) -> None:
         """No output let this opening out of the box, so its vehicle may have another, on a fresh frame."""
@@ -199,10 +203,10 @@ class Lane:
         lasted = track.seen_at - track.refused_at
         if (reason, track.readings.key) in logged or len(logged) >= _MOST_REFUSALS:
             return False
-        if reason in _NOT_READ:
+        if reason in NOT_READ:
             waiting = track.stood(limits) and lasted >= limits.rest
             return not logged and waiting and not is_trim(track, self._tracker.tracks, limits)
-        if reason in _NOT_HERE:
+        if reason in NOT_HERE:
             standing = track.stood(limits) and lasted >= limits.report_standing
             return not logged and standing and track.readings.certain
         return reason != "queued" or lasted >= limits.rest

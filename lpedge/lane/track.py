@@ -28,6 +28,15 @@ class Sighting(NamedTuple):
     in_zone: bool
 
 
+class Served(NamedTuple):
+    """A vehicle that had its pulse just before a restart."""
+
+    plate: str
+    passage: str
+    opening: str
+    reason: str
+
+
 @dataclass(eq=False, slots=True)
 class Passage:
     """One visit of one vehicle. Several tracks share it when a track breaks, or a vehicle carries more lettering."""

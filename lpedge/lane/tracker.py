@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 from lpedge.lane.motion import Motion
 from lpedge.lane.pose import Course, Pose
 from lpedge.lane.settings import Thresholds
-from lpedge.lane.track import Passage, Sighting, Track
-from lpedge.plate_text import nearly_same
+from lpedge.lane.track import Passage, Served, Sighting, Track
+from lpedge.plate_text import comparable, nearly_same
 
 _SAME_PLACE = 0.5  # plate widths
 _SAME_SIZE = 0.2
@@ -26,9 +27,17 @@ class Tracker:
     def __init__(self, new_id: Callable[[], str]) -> None:
         self.tracks: list[Track] = []
         self._new_id = new_id
+        self._recalled: dict[str, Passage] = {}
+        self._first_frame_at = math.inf
+
+    def recall(self, served: Iterable[Served]) -> None:
+        for plate, passage, opening, reason in served:
+            key = comparable(plate)
+            self._recalled[key] = Passage(passage, opening, logged={(reason, key)})
 
     def expire(self, time: float, limits: Thresholds) -> list[Track]:
         """Returns the tracks that have just gone out of view."""
+        self._first_frame_at = min(self._first_frame_at, time)
         gone = [track for track in self.tracks if track.in_view and time - track.seen_at > limits.occlusion]
         for track in gone:
             track.in_view = False
@@ -82,6 +91,9 @@ class Tracker:
     def _identify(self, track: Track, course: Course, limits: Thresholds) -> None:
         """Joins a newly read track to the passage of an earlier one, unless the vehicle has left and come back."""
         track.identified = True
+        recalled = self._recalled.pop(track.readings.key, None)
+        if recalled and track.first_seen_at - self._first_frame_at <= limits.occlusion:  # it has been there all along
+            track.passage = recalled
         twins = [other for other in self.tracks if other is not track and _same_plate(track, other, course, limits)]
         if not twins:
             return

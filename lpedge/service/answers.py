@@ -82,8 +82,9 @@ class Answers:
         return Reply({})
 
     def erase(self, plate: Any) -> Reply:
+        self._service.health.writer.erase(_text("plate", plate))
         if outputs := self._service.loop.outputs:
-            outputs.erase_plate(_text("plate", plate))
+            outputs.erase_plate(plate)
         return Reply({})
 
     def publish_snapshot(self) -> None:

@@ -70,7 +70,7 @@ class Client:
         self._ask("clock", origin=origin, time=seconds_since_1970)
 
     def erase(self, plate: str) -> None:
-        """Blank a plate in the events that wait for the broker."""
+        """Blank a plate in the events that wait in memory for the broker or the disk."""
         self._ask("erase", plate=plate)
 
     def latency(self) -> dict[str, list[float]]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from lpedge.camera import CameraSettings
 from lpedge.errors import LpedgeError
@@ -27,16 +27,6 @@ class VisionSettings:
     def __post_init__(self) -> None:
         if self.narrowest and self.method != "cascade":
             raise LpedgeError(f'[vision] narrowest = {self.narrowest}: only method = "cascade" has it; remove it')
-
-
-@dataclass(frozen=True, slots=True)
-class AccessSettings:
-    """The [access] table. The lane gets the same values through `Config.lane`."""
-
-    timezone: tzinfo
-    mode: Literal["list", "any", "report"]
-    look_alikes: bool
-    deadline: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +61,6 @@ class Config:
     path: Path | None = None  # of the file, for reloading
 
     @property
-    def access(self) -> AccessSettings:
-        lane = self.lane
-        return AccessSettings(lane.timezone, lane.mode, lane.look_alikes, lane.deadline)
-
-    @property
     def keep_plates_s(self) -> float:
         """For which a plate may wait in the broker's outbox: the shorter of its two possible lives in the log."""
         return 3600 * min(self.retention.unknown_plate_hours, 24 * self.retention.listed_plate_days)
@@ -93,6 +78,14 @@ def load_config(path: str | Path) -> Config:
         return replace(make_config(document, path), path=path.absolute())
     except LpedgeError as error:
         raise ConfigError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None
+
+
+def check_files(config: Config) -> None:
+    """For a reload and an upgrade. A start goes on without them, as the gate must not wait for the broker."""
+    for key in ("password_file", "ca_file", "cert_file", "key_file"):
+        path = getattr(config.mqtt, key, None)
+        if path and "$CREDENTIALS_DIRECTORY" not in path and not os.access(path, os.R_OK):  # which only systemd sets
+            raise LpedgeError(f'[mqtt] {key} = "{path}": name a file that the service\'s user can read')
 
 
 def make_config(document: Mapping[str, Any], path: Path = DEFAULT_PATH) -> Config:

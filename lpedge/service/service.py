@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import gc
-import os
 import sys
 import threading
 import time
@@ -16,7 +15,7 @@ from lpedge.outputs import Command, Outputs
 from lpedge.service import wire
 from lpedge.service.answers import Answers
 from lpedge.service.clock import Clock, SystemTime
-from lpedge.service.config import Config, load_config
+from lpedge.service.config import Config, check_files, load_config
 from lpedge.service.drawn import Drawn
 from lpedge.service.files import sole_use_of
 from lpedge.service.health import Health
@@ -24,6 +23,7 @@ from lpedge.service.housekeeping import Housekeeping
 from lpedge.service.loop import Loop
 from lpedge.service.notify import Notifier
 from lpedge.service.pipeline import Pipeline, Step
+from lpedge.service.recall import just_served
 from lpedge.service.relay_off import remember_ports
 from lpedge.service.search import Recognizes, make_recognizer
 from lpedge.store import LiveList
@@ -140,6 +140,8 @@ class Service:
         sys.setswitchinterval(SWITCH_INTERVAL_S)
 
         self.clock = Clock(config.state_dir, self._system_time)
+        # A recording starts again from its beginning, but a lane goes on.
+        served = just_served(config.state_dir, self.clock.current) if config.camera.live else []
         self.health = stack.enter_context(contextlib.closing(Health(config, self.clock)))
         stack.enter_context(self._accounted_for())
         plates = LiveList(config.state_dir, self.health.list_alarm)
@@ -149,6 +151,7 @@ class Service:
         self.health.set("zone", self.drawn.fault)
 
         pipeline = Pipeline(recognizer, self.drawn.settings, plates.lookup, paced=self._paced)
+        pipeline.lane.recall(served)
         source = self._stand_in_source or open_camera(config.camera)
         self.loop = Loop(source, pipeline, self.clock, self.health)
         self.loop.on_step, self.loop.on_command = self._on_step, self._obey
@@ -200,9 +203,7 @@ class Service:
         config = load_config(old.path)
         if config.state_dir != old.state_dir:
             raise LpedgeError(f'state_dir = "{config.state_dir}": changing it takes a restart of the service')
-        for key in ("password_file", "ca_file", "cert_file", "key_file"):
-            if (path := getattr(config.mqtt, key, None)) and not os.access(path, os.R_OK):
-                raise LpedgeError(f'[mqtt] {key} = "{path}": name a file that the service\'s user can read')
+        check_files(config)
         recognizer = self.loop.pipeline.recognizer if config.vision == old.vision else self._recognizer_for(config)
         is_new_recording = config.camera != old.camera and not config.camera.live
         return config, recognizer, open_camera(config.camera) if is_new_recording else None

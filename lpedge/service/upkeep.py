@@ -25,16 +25,16 @@ class Erased(NamedTuple):
         )
 
 
+def gate_time(state_dir: Path) -> float:
+    """The time that dates the log: a clock set by hand is known only to the service."""
+    try:
+        return Client(state_dir, CLOCK_TIMEOUT_S).status()["clock"]["time"]
+    except LpedgeError:
+        return time.time()
+
+
 def plate_list(state_dir: Path) -> PlateList:
-    """The list, with its changes dated as the log is: a clock set by hand is known only to the service."""
-
-    def now() -> float:
-        try:
-            return Client(state_dir, CLOCK_TIMEOUT_S).status()["clock"]["time"]
-        except LpedgeError:
-            return time.time()
-
-    return PlateList(state_dir, now)
+    return PlateList(state_dir, lambda: gate_time(state_dir))
 
 
 def erase_plate(state_dir: Path, plate: str) -> Erased:
@@ -43,13 +43,14 @@ def erase_plate(state_dir: Path, plate: str) -> Erased:
 
     plate, plates = checked(plate), PlateList(state_dir)
     unsent = erase_from_outbox(state_dir, plate)
-    plates.erase_history(plate)
-    events = EventLog(state_dir).erase(plate)
+    silent = None
     try:
         with contextlib.suppress(NotRunning):
-            Client(state_dir).erase(plate)  # events that the disk has not taken wait in its memory
+            Client(state_dir).erase(plate)  # before the log, which what waits in its memory is about to enter
     except LpedgeError as error:
-        raise LpedgeError(
-            f"It is erased from the disk, but the service may still hold it; erase it again. {error}"
-        ) from error
+        silent = error
+    plates.erase_history(plate)
+    events = EventLog(state_dir).erase(plate)
+    if silent:
+        raise LpedgeError(f"It is erased from the disk, but the service may still hold it; erase it again. {silent}")
     return Erased(events, unsent, bool(plates.find(plate)))

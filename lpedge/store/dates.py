@@ -39,10 +39,12 @@ def parse_end(text: str, order: DateOrder | None = None) -> datetime | None:
     return moment if has_time else moment + timedelta(days=1)
 
 
-def parse_instant(text: str, parse: Callable[[str], datetime | None], timezone: tzinfo) -> float | None:
+def parse_instant(
+    text: str, parse: Callable[[str], datetime | None], timezone: tzinfo, now: Callable[[], float]
+) -> float | None:
     """Seconds since 1970, of an age such as 12h, a time as an export writes it, or what `parse` reads."""
     if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip()):
-        return datetime.now().timestamp() - int(age[1]) * _SECONDS[age[2]]
+        return now() - int(age[1]) * _SECONDS[age[2]]
     if re.fullmatch(r"[\d-]{10}[T ][\d:.]+(Z|[+-][\d:]+)", text):
         try:
             return datetime.fromisoformat(text).timestamp()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import tzinfo
 from itertools import islice
@@ -27,12 +28,19 @@ class Query:
 
     @classmethod
     def parse(
-        cls, timezone: tzinfo, plate: str = "", since: str = "", until: str = "", decision: str = "", kind: str = ""
+        cls,
+        timezone: tzinfo,
+        now: Callable[[], float],
+        plate: str = "",
+        since: str = "",
+        until: str = "",
+        decision: str = "",
+        kind: str = "",
     ) -> Query:
         """From text as typed into a command or a form. A time is a date in `timezone`, or an age such as 12h."""
         if plate:
             plate_pattern(plate)
-        start, end = parse_instant(since, parse_start, timezone), parse_instant(until, parse_end, timezone)
+        start, end = parse_instant(since, parse_start, timezone, now), parse_instant(until, parse_end, timezone, now)
         if start is not None and end is not None and end <= start:
             raise LpedgeError("the search ends before it starts")
         return cls(plate or None, start, end, decision or None, kind or None)

@@ -20,7 +20,7 @@ from lpedge.records import Event
 from lpedge.store import database
 from lpedge.store.log_file import LogFile
 from lpedge.store.plate_list import PlateList
-from lpedge.store.retention import AgeClock, Retention, newest_expired_date, purge
+from lpedge.store.retention import PERSONAL, AgeClock, Retention, newest_expired_date, purge
 from lpedge.store.snapshots import Snapshot
 
 _MOST_WAITING = 5000  # records
@@ -84,6 +84,19 @@ class LogWriter:
         when = {"time": self._now(), "clock_trusted": self._clock_trusted()}
         values = {"kind": kind, "id": id or str(uuid.uuid4()), "detail": detail, "origin": origin}
         self._queue(_Record("timeline", values | when))
+
+    def erase(self, plate: str) -> None:
+        """Like `EventLog.erase`, for the records that the disk has not taken yet."""
+        with self._lock:
+            events = [record for record in self._waiting if record.values.get("kind") == "passage"]
+        passages = {
+            record.values["passage"]
+            for record in events
+            if comparable(plate) in (record.values["plate_key"], record.values["entry_key"])
+        }
+        for record in events:
+            if record.values["passage"] in passages:
+                record.values, record.snapshot = record.values | dict.fromkeys(PERSONAL), None
 
     def close(self, timeout: float = 5.0) -> None:
         """Writes what is queued, for at most `timeout` seconds."""

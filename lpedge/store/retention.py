@@ -12,7 +12,8 @@ _SETTLING = 600  # seconds after a start within which a trusted date tells how l
 _BATCH = 2000  # rows in one purge, to keep its transaction short
 _IMAGE_BATCH = 50
 
-FORGET_PLATE = "UPDATE timeline SET plate = NULL, entry = NULL, label = NULL, plate_key = NULL, entry_key = NULL"
+PERSONAL = ("plate", "entry", "label", "plate_key", "entry_key")
+FORGET_PLATE = f"UPDATE timeline SET {', '.join(f'{column} = NULL' for column in PERSONAL)}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,7 @@ def _take_notices() -> list[tuple[str, str]]:
 
 
 def _local(seconds: float, pattern: str) -> str:
-    return datetime.fromtimestamp(seconds, site().config.access.timezone).strftime(pattern)
+    return datetime.fromtimestamp(seconds, site().config.lane.timezone).strftime(pattern)
 
 
 def _refusal(error: HTTPException) -> ResponseReturnValue:

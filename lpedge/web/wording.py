@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lpedge.errors import LpedgeError
+from lpedge.lane import NOT_HERE, NOT_READ
 from lpedge.service.client import NotRunning
 from lpedge.service.wire import Message
 from lpedge.store import Record
@@ -30,6 +31,7 @@ REASONS = {
     "any_plate": "Any plate is let through",
     "sent_to_controller": "Sent to the controller to decide",
 }
+MAY_BE_A_GUESS = NOT_READ + NOT_HERE  # with these reasons, somebody should compare the text with the picture
 # The title and tone of each decision, and of each kind of record that has none.
 HEADINGS = {
     "granted": ("Granted", "good"),

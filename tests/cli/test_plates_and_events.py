@@ -116,6 +116,7 @@ def test_a_snapshot_can_be_saved_until_its_plate_is_erased(run, history, tmp_pat
     run("plates", "remove", "AB12CDE")
     run("events", "snapshot", "p0", tmp_path / "car.jpg")
     assert (tmp_path / "car.jpg").read_bytes() == noise().jpeg()
+    assert (tmp_path / "car.jpg").stat().st_mode & 0o007 == 0
     assert "1 event " in run("events", "erase", "ab12cde")
     assert b"AB12CDE" not in on_disk(tmp_path / "state")
     assert "no snapshot" in run("events", "snapshot", "p0", tmp_path / "car.jpg", status=1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lpedge.lane import WHOLE_FRAME, Moment
+from lpedge.lane import WHOLE_FRAME, Moment, Served
 from lpedge.store import Entry
 from tests.lane.scene import NEIGHBOUR, NOON, RESIDENT, STRANGER, Car, Gate, between, drive_up, outside, path
 
@@ -184,3 +184,20 @@ def test_an_empty_lane_says_nothing():
 def test_a_plate_that_fades_before_it_is_hidden_is_still_remembered():
     gate = Gate(RESIDENT).run(4, Car(distance=SLOW)).run(6, Car(distance=SLOW, score=0.3)).run(8)
     assert gate.run(12, Car(distance=SLOW)).opened == [RESIDENT]
+
+
+@pytest.mark.parametrize("loop", [None, True])
+def test_a_restart_does_not_end_the_passage_of_a_car_in_view(loop):
+    gate = Gate(RESIDENT, loop="evidence")
+    gate.loop = loop
+    gate.lane.recall([Served(RESIDENT, "passage", "opening", "listed")])
+    assert gate.run(8, Car()).finish().events == []
+    gate.loop = None
+    assert gate.run(10).run(16, Car(distance=drive_up(10))).opened == [RESIDENT]
+
+
+@pytest.mark.parametrize(("served", "start"), [(STRANGER, 0), (RESIDENT, 3)])
+def test_a_pulse_before_a_restart_strands_neither_another_car_nor_the_same_one_returning(served, start):
+    gate = Gate(RESIDENT)
+    gate.lane.recall([Served(served, "passage", "opening", "listed")])
+    assert gate.run(start).run(8, Car(distance=drive_up(start))).opened == [RESIDENT]

@@ -119,7 +119,8 @@ def test_running_out_of_descriptors_loses_nothing(start, absent, reports, monkey
 def test_full_disk_keeps_events_in_memory_and_in_order(start, absent, reports, disk, tmp_path):
     outputs = start(mqtt=MqttSettings(absent.url), connected=False)
     outputs.publish_event(make_event("a"))
-    wait_until(lambda: files(tmp_path))
+    outputs.publish_event(make_event("misread", "ERASEMF", passage="passage-of-x"))
+    wait_until(lambda: len(files(tmp_path)) == 2)
     disk.full = True
     for event in (make_event("b"), make_event("x", "ERASEME"), make_event("c")):
         outputs.publish_event(event)
@@ -180,14 +181,15 @@ def test_another_process_erases_a_plate_while_the_service_runs(start, absent, tm
     assert erase_from_outbox(tmp_path, "GO1") == 0
     outputs = start(mqtt=MqttSettings(absent.url), connected=False)
     for event in (
+        make_event("misread", "GO7", passage="passage-of-a"),
         make_event("a", "GO1"),
         make_event("b", "GO12"),
         make_event("c", "GQ1", entry="G01"),
         make_event("d", None),
     ):
         outputs.publish_event(event)
-    wait_until(lambda: len(files(tmp_path)) == 4)
+    wait_until(lambda: len(files(tmp_path)) == 5)
     script = "import sys, pathlib, lpedge.outputs as o; print(o.erase_from_outbox(pathlib.Path(sys.argv[1]), 'go-1'))"
-    assert subprocess.check_output([sys.executable, "-c", script, tmp_path]) == b"2\n"
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path]) == b"3\n"
     absent.start()
     assert ids(absent.watcher.json("event", 2)) == "bd" and outputs.status()[0].dropped == 0

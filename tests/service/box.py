@@ -82,10 +82,12 @@ class Box(contextlib.ExitStack):
         assert not [line for line in self.journal if "Traceback" in line or any(text in line for text in tags.LEVELS)]
 
     @contextlib.contextmanager
-    def in_thread(self, system_time=None, plugged_in=True):
+    def in_thread(self, system_time=None, plugged_in=True, standing=None):
         """In this process, which starts faster. `scene` is the lane."""
         self.scene, self.recognizer = Scene(), tags.TagRecognizer()
         self.scene.board.plugged_in = plugged_in
+        if standing:
+            self.scene.stand(standing)
         service = Service(
             load_config(self.path),
             recognizer=self.recognizer,

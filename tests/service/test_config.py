@@ -37,7 +37,7 @@ def load(tmp_path):
 
 def test_defaults_are_safe(load):
     config = load("[camera]")
-    assert (config.lane.zone, config.access.mode, config.lane.look_alikes) == (None, "list", False)
+    assert (config.lane.zone, config.lane.mode, config.lane.look_alikes) == (None, "list", False)
     assert (config.web.host, config.web.port, str(config.state_dir)) == ("127.0.0.1", 8080, "/var/lib/lpedge")
 
 
@@ -62,7 +62,7 @@ def test_values_reach_their_packages(load, tmp_path, monkeypatch):
     assert (config.state_dir, config.camera.source) == (tmp_path / "state", str(tmp_path / "clips/a.mp4"))
     assert type(config.camera.width) is int
     assert (config.lane.zone.corners[2], config.lane.approach) == ((0.5, 1), APPROACHES["rear"])
-    assert (config.lane.mode, config.lane.loop, config.access.timezone.key) == ("any", "evidence", "Europe/Berlin")
+    assert (config.lane.mode, config.lane.loop, config.lane.timezone.key) == ("any", "evidence", "Europe/Berlin")
     assert config.vision == VisionSettings("cascade", 50, ("uk", "@#@"))
     assert (config.mqtt.password_file, config.keep_plates_s, config.web.host) == ("/run/credentials/p", 86400, "::1")
 

@@ -108,6 +108,20 @@ def test_source_that_is_no_camera_and_no_file_is_refused_without_its_password(bo
     assert "[camera] source: " in result.output and "rtsp://" in result.output and "hunter2" not in result.output
 
 
+def test_the_check_names_a_missing_file_unless_systemd_will_bring_it(box):
+    for path, status in (("gone.txt", 1), ("$CREDENTIALS_DIRECTORY/mqtt", 0)):
+        box.configure(mqtt={"url": "mqtt://gate@127.0.0.1", "password_file": path})
+        result = invoke(box, "run", "--check")
+        assert (result.exit_code, "password_file" in result.output) == (status, bool(status))
+
+
+def test_an_age_is_counted_on_the_clock_that_dates_the_log(box):
+    with box.in_thread(PuppetTime(synchronised=False)):
+        invoke(box, "gate", "set-clock", "2025-06-01 09:00")
+        box.log("clock", at_least=1)
+        assert "set by hand" in invoke(box, "events", "--since", "1h", "--kind", "clock").output
+
+
 def test_gate_test_sends_one_logged_pulse_with_or_without_the_service(box):
     assert invoke(box, "gate", "test").output == "relay: sent\n"
     box.wait_for_pulses(1)

@@ -105,6 +105,23 @@ def test_loop_detector_admits_a_car_that_was_never_seen_moving(box):
         assert [pulse.plate for pulse in wait_until(lambda: gate.pulses)] == [FIRST]
 
 
+@pytest.mark.parametrize("served", [True, False])
+def test_a_restart_gives_the_car_on_the_loop_a_pulse_only_if_it_has_had_none(box, served):
+    gate = box.enter_context(StandInGate())
+    gate.loop = True
+    controller = {"port": gate.port, "protocol": "lpedge", "loop": "controller"}
+    box.configure(serial=[controller if served else box.port | {"port": str(box.folder / "unplugged")}])
+    with box.in_thread():
+        box.scene.arrive(FIRST)
+        wait_until(lambda: [record for record in box.log() if record.outputs])
+    assert len(gate.pulses) == served
+    box.configure(serial=[controller])
+    with box.in_thread(standing=FIRST):
+        box.wait_for_frames(45)
+        wait_until(lambda: gate.pulses)
+    assert len(gate.pulses) == 1
+
+
 def test_idle_lane_is_hardly_searched_and_writes_nothing(box):
     def files():
         return {path: path.stat().st_mtime_ns for path in box.state_dir.rglob("*")}

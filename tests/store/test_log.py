@@ -218,6 +218,20 @@ def test_on_a_full_disk_records_wait_and_the_overflow_is_counted(box, log, monke
     assert "4 records were lost" in log.search(Query(kind="recovery")).items[0].detail
 
 
+def test_erasing_reaches_the_records_that_wait_for_a_full_disk(box, log):
+    two_cars(box)
+    with box as writer:
+        with full_disk():
+            writer.event(event(3, "KL55MNR", passage="p"), noise())
+            eventually(lambda: writer.fault)
+            writer.event(event(4, "ZZ55MNP", passage="p"))
+            writer.event(event(5))
+            writer.erase("zz55 mnp")
+        eventually(lambda: len(passages(log)) == 5)
+    assert [plate for plate, _, _ in passages(log)[2:]] == [None, None, "AB12CDE"]
+    assert log.snapshot("p") is None
+
+
 def test_a_snapshot_shows_the_zone_and_blurs_the_rest():
     stripes = np.tile(np.repeat(np.uint8([0, 255]), 4), (720, 160))
     jpeg = Snapshot(stripes, ((0.5, 0), (1, 0), (1, 1), (0.5, 1))).jpeg()

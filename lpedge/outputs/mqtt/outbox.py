@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from lpedge import disk
 from lpedge.errors import LpedgeError
 from lpedge.outputs.mqtt import messages
 from lpedge.outputs.mqtt.messages import Message
@@ -30,22 +31,33 @@ _NOT_DAMAGE = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EACCES)  # the fi
 
 
 def erase_from_outbox(state_dir: Path, plate: str) -> int:
-    """Remove every waiting event of a plate and return how many. Safe from another process while the service runs."""
-    folder, erased = state_dir / FOLDER, 0
+    """Remove every waiting event of a plate's passages, misreads included, and return how many.
+
+    Safe from another process while the service runs.
+    """
+    return _erase(state_dir / FOLDER, plate, set())
+
+
+def _erase(folder: Path, plate: str, passages: set[str]) -> int:
+    """Erases `passages` too, and adds the plate's own to them."""
+    waiting: dict[Path, str] = {}
     try:
-        for path in list(folder.iterdir()):
+        # Not glob, which would take a folder that this user may not read for an empty one.
+        files = [path for path in folder.iterdir() if path.match(_EVENT_FILES + "*")] if folder.exists() else []
+        for path in files:
             with contextlib.suppress(FileNotFoundError):  # delivered meanwhile
-                message = _unseal(path) if path.match(_EVENT_FILES + "*") else {}
-                if message is None and path.suffix == ".event":
+                if message := _unseal(path):
+                    waiting[path] = message["passage"]
+                    if _concerns(message, plate):
+                        passages.add(message["passage"])
+                elif path.suffix == ".event":
                     os.truncate(path, 0)  # damaged, so it could be anyone's; the service will count it as dropped
-                elif message and _concerns(message, plate):
-                    path.unlink()
-                    erased += 1
-    except FileNotFoundError:
-        pass
+        erased = [path for path, passage in waiting.items() if passage in passages]
+        for path in erased:
+            path.unlink(missing_ok=True)
     except OSError as error:
         raise LpedgeError(f"cannot erase from the outbox {folder}: {error.strerror}") from error
-    return erased
+    return len(erased)
 
 
 def _concerns(message: Message, plate: str) -> bool:
@@ -174,10 +186,12 @@ class Outbox:
                 entry.personal = False
 
     def erase(self, plate: str) -> None:
+        unsaved = {entry: entry.unsaved for entry in self._unsaved if entry.unsaved}
+        passages = {message["passage"] for message in unsaved.values() if _concerns(message, plate)}
         with contextlib.suppress(LpedgeError):  # the caller's own `erase_from_outbox` reports that
-            erase_from_outbox(self._folder.parent, plate)
-        for entry in self._unsaved:
-            if entry.unsaved and _concerns(entry.unsaved, plate):
+            _erase(self._folder, plate, passages)
+        for entry, message in unsaved.items():
+            if message["passage"] in passages:
                 entry.unsaved = None
 
     def _blank(self, entry: Entry, message: Message) -> None:
@@ -222,17 +236,4 @@ class Outbox:
 
     def _write(self, path: Path, message: Message) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = path.with_name(path.name + ".new")
-        try:
-            with draft.open("wb") as file:
-                file.write(_seal(message))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        folder = os.open(self._folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        disk.write_whole(path, _seal(message))

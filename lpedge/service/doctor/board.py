@@ -24,7 +24,7 @@ def check_clock(config: Config, status: Message | None, system: SystemTime | Non
     else:
         current = Clock(config.state_dir, system).current
         now, source = current.now(), current.source
-    text = f"{datetime.fromtimestamp(now, config.access.timezone):%Y-%m-%d %H:%M %Z}, {source}"
+    text = f"{datetime.fromtimestamp(now, config.lane.timezone):%Y-%m-%d %H:%M %Z}, {source}"
     lasting = "give the box a network with NTP, or fit an RTC with a battery"
     if source == "unset":
         fix = f'sudo lpedge gate set-clock "YYYY-MM-DD HH:MM". To outlast a power cut, {lasting}'

@@ -75,7 +75,7 @@ def backup() -> ResponseReturnValue:
         size = archive.tell()
         archive.seek(0)
         on_failure.pop_all()
-    name = f"lpedge-backup-{datetime.fromtimestamp(site().now(), config.access.timezone):%Y-%m-%d}.zip"
+    name = f"lpedge-backup-{datetime.fromtimestamp(site().now(), config.lane.timezone):%Y-%m-%d}.zip"
     response = send_file(archive, "application/zip", as_attachment=True, download_name=name)
     response.content_length = size
     return response

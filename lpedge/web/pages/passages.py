@@ -82,7 +82,7 @@ def _search() -> dict[str, str]:
 
 def _query(plate: str = "", show: str = "", since: str = "", until: str = "") -> Query:
     """People remember part of a plate, so text without a * of its own is looked for anywhere in one."""
-    parse = functools.partial(Query.parse, site().config.access.timezone, since=since, until=until)
+    parse = functools.partial(Query.parse, site().config.lane.timezone, site().now, since=since, until=until)
     if plate and "*" not in plate:
         plate = f"*{checked(plate)}*"
     return parse(plate, decision=show) if show in get_args(Decision) else parse(plate, kind=show)

@@ -93,7 +93,7 @@ def export() -> ResponseReturnValue:
 def _form(typed: Mapping[str, str], mistakes: dict[str, str], taken: Entry | None = None) -> str:
     was = typed.get("was", "")
     block = _entry(was, "block") if was and typed.get("kind") == "allow" else None
-    timezone = site().config.access.timezone
+    timezone = site().config.lane.timezone
     return render_template("entry.html", typed=typed, mistakes=mistakes, taken=taken, block=block, timezone=timezone)
 
 
@@ -115,4 +115,4 @@ def _kind() -> Kind | None:
 
 def _now() -> datetime:
     """On the site's wall clock, by the time that the gate goes by."""
-    return datetime.fromtimestamp(site().now(), site().config.access.timezone).replace(tzinfo=None)
+    return datetime.fromtimestamp(site().now(), site().config.lane.timezone).replace(tzinfo=None)
