@@ -4,11 +4,12 @@
 #   sudo make wheels       WHEELS=folder      fill a folder for a site with no network
 #   sudo make uninstall    [PURGE=yes]
 #   make test-units        check both units without running them
-#   sudo make test-systemd [SYSTEMD_RIG=folder]      install and drill the last commit in a container
+#   sudo make test-systemd [SYSTEMD_RIG=folder] [RELEASES=trixie]     install and drill the last commit in containers
 
 # The system's Python, as only that one sees apt's picamera2.
 INSTALLER := PYTHONPATH=systemd /usr/bin/python3 -B -m installer
 SYSTEMD_RIG ?= scratch/systemd
+RELEASES ?= bookworm trixie
 
 .PHONY: install wheels uninstall test-units test-systemd
 
@@ -26,4 +27,4 @@ test-units:
 	tests/rigs/units.sh
 
 test-systemd:
-	tests/rigs/systemd.sh "$(SYSTEMD_RIG)"
+	for release in $(RELEASES); do tests/rigs/systemd.sh "$(SYSTEMD_RIG)" $$release || exit; done

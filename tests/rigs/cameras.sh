@@ -8,7 +8,7 @@ set -eu
 root=$(realpath -m "${1:?usage: cameras.sh FOLDER}")
 rigs=$(dirname "$(realpath "$0")")
 guest=$root/opt/cameras
-"$rigs/trixie.sh" "$root"
+"$rigs/debian.sh" "$root" trixie
 
 if [ ! -e "$guest/ready" ]; then
     inside() { unshare --mount-proc="$root/proc" chroot "$root" "$@"; }

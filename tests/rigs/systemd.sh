@@ -1,15 +1,15 @@
 #!/bin/sh
 # Install the last commit under real systemd, in a container with no network, and put it through systemd_guest.py.
-# Usage, as root on Debian: tests/rigs/systemd.sh FOLDER     (about 2.5 GB; kept, so a second run is quick)
+# Usage, as root on Debian: tests/rigs/systemd.sh FOLDER RELEASE     (about 2.5 GB; kept, so a second run is quick)
 # Needs mmdebstrap and git. Each run starts from the same clean system, as its changes go to an overlay.
 set -eu
 
-folder=$(realpath -m "${1:?usage: systemd.sh FOLDER}")
+folder=$(realpath -m "${1:?usage: systemd.sh FOLDER RELEASE}/${2:?name trixie or bookworm}")
 rigs=$(dirname "$(realpath "$0")")
 root=$folder/root
 inside() { unshare --mount-proc="$root/proc" nice chroot "$root" env DEBIAN_FRONTEND=noninteractive "$@"; }
 
-nice "$rigs/trixie.sh" "$root"
+nice "$rigs/debian.sh" "$root" "$2"
 if [ ! -e "$root/etc/lpedge-rig-systemd" ]; then
     # The installer would fetch OpenCV too, but at a minute a run. Pillow is left for it to take from the folder.
     cp /etc/resolv.conf /etc/hosts "$root/etc/"

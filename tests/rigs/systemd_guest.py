@@ -21,8 +21,8 @@ PASSWORD = "correct horse battery"
 PATIENCE = 120
 
 
-def run(command, fails=False):
-    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def run(command, fails=False, **options):
+    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
     assert bool(done.returncode) == fails, f"{command}\n{done.stdout}"
     return done.stdout.strip()
 
@@ -208,13 +208,31 @@ def uninstall(relay):
 
 
 def new_card(relay):
-    run("make install WHEELS='/var/tmp/wheels 2.0'")
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    assert "Add the web page" in run("make install WHEELS='/var/tmp/wheels 2.0'", stdin=terminal)
     assert unit("LoadState", "lpedge-web") == "not-found"
     assert "Stop it first" in run("lpedge restore /root/box.zip", fails=True)
     run("systemctl stop lpedge && lpedge restore /root/box.zip && systemctl start lpedge")
     assert "AB12CDE" in run("lpedge plates list") and status()["armed"] and set(status()["problems"]) <= {"camera"}
     assert run("find /var/lib/lpedge ! -user lpedge") == "" and Path("/var/lib/lpedge/web-password").exists()
-    return "a backup restores onto a fresh install"
+    return "a backup restores onto a fresh install, which was asked about the page"
+
+
+def add_page(relay):
+    Path("/var/lib/lpedge/web-password").unlink()
+    keyboard, terminal = os.openpty()
+    command = "make", "install", "WHEELS=/var/tmp/wheels 2.0", "WEB=yes"
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal) as installer:
+        os.close(terminal)  # so that a read fails once the installer has gone
+        for prompt in (b"assword", b"onfirmation"):
+            shown = b""
+            while not (prompt in shown and shown.endswith(b": ")):
+                shown += os.read(keyboard, 1000)
+            os.write(keyboard, PASSWORD.encode() + b"\n")
+    assert installer.returncode == 0 and 'type="password"' in page()
+    assert run("stat -c '%U %a' /var/lib/lpedge/web-password") == "lpedge 640"
+    return "its first password is typed at the installer's prompt"
 
 
 def reboot(relay):
@@ -235,7 +253,7 @@ def main():
         for step in (install, reload, opening, doctor, kill_in_mid_pulse):
             print(f"{step.__name__}: {step(relay)}")
         relay.chunks.clear()
-        for step in (watchdog, upgrade, rollback, uninstall, new_card, reboot):
+        for step in (watchdog, upgrade, rollback, uninstall, new_card, add_page, reboot):
             print(f"{step.__name__}: {step(relay)}")
             assert LCUS_ON not in relay.received, "an unasked pulse"
 

@@ -1,10 +1,11 @@
 #!/bin/sh
-# Make a Debian trixie folder that systemd can boot, unless it is there already. Takes about a minute.
-# Usage, as root: tests/rigs/trixie.sh FOLDER
+# Make a Debian folder that systemd can boot, unless it is there already. Takes about a minute.
+# Usage, as root: tests/rigs/debian.sh FOLDER trixie|bookworm
 # Needs mmdebstrap. The mirror is the one that this machine's apt uses; backports are listed but not preferred.
 set -eu
 
-root=${1:?usage: trixie.sh FOLDER}
+root=$1
+release=${2:?usage: debian.sh FOLDER trixie|bookworm}
 [ -e "$root/etc/lpedge-rig" ] && exit 0
 
 # shellcheck disable=SC2016
@@ -15,5 +16,5 @@ source="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror"
 mkdir -p "$(dirname "$root")"
 mmdebstrap --quiet --variant=apt --include=systemd,systemd-sysv,dbus,python3,ca-certificates \
     --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-    trixie "$root" "$source trixie main" "$source trixie-backports main"
+    "$release" "$root" "$source $release main" "$source $release-backports main"
 touch "$root/etc/lpedge-rig"
