@@ -91,8 +91,8 @@ def install(relay):
     assert run("find . -newer /root/password") == "", "root left files in the source tree"
 
     python = "/opt/lpedge/current/bin/python"
-    places = run(f"{python} -c 'import numpy, cv2, PIL; print(numpy.__file__, cv2.__file__, PIL.__file__)'").split()
-    assert all(place.startswith("/usr/lib/python3/dist-packages/") for place in places), places
+    places = run(f"{python} -c 'import numpy, cv2, PIL; print(numpy.__file__, cv2.__file__, PIL.__file__)'")
+    assert places.count("/usr/lib/python3/dist-packages/") == 3, places
     Path("/var/tmp/numpy-9.0.dist-info").mkdir()
     Path("/var/tmp/numpy-9.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: numpy\nVersion: 9.0\n")
     Path("/var/tmp/numpy-9.0.dist-info/WHEEL").write_text("Wheel-Version: 1.0\nTag: py3-none-any\n")
