@@ -8,6 +8,8 @@ is the sum of the 13x3 cells around one, so it is at most 23,790 and fits 16 bit
 from libc.stdint cimport int16_t, uint8_t
 from libc.string cimport memset
 
+from prefetch cimport prefetch_row
+
 cdef extern from "vectorise.h":
     """
     VECTORISED void score_columns(const uint8_t *restrict, Py_ssize_t, Py_ssize_t, int16_t *restrict, Py_ssize_t);
@@ -76,6 +78,8 @@ def gradient_windows(const uint8_t[:, :] image, int16_t[::1] scratch, int16_t[:,
         memset(columns, 0, (8 * width + 2 * REACH) * sizeof(int16_t))
         for y in range(height + 1):
             if y < height:
+                prefetch_row(image, 4 * y + 6)
+                prefetch_row(image, 4 * y + 8)
                 # The last column has no neighbour to its right and scores nothing; the last row is its own neighbour.
                 last_step = 2 * stride if 4 * y + 4 < image.shape[0] else 0
                 _score_columns(&image[4 * y, 0], stride, last_step, columns, scored - scored % VECTOR)

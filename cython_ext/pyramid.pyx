@@ -1,15 +1,12 @@
 """One octave down: each pixel is the rounded mean of four. The sum is at most 1022, so 16 bits hold it."""
 from libc.stdint cimport uint8_t, uint16_t
 
+from prefetch cimport prefetch_row
+
 cdef extern from "vectorise.h":
     """
     VECTORISED void halve_row(const uint8_t *restrict, const uint8_t *restrict, uint8_t *restrict, Py_ssize_t);
     """
-    void __builtin_prefetch(const void*) nogil
-
-cdef enum:
-    AHEAD = 4  # rows
-    CACHE_LINE = 64
 
 
 cdef void _halve_row "halve_row"(const uint8_t* upper, const uint8_t* lower, uint8_t* half,
@@ -20,11 +17,9 @@ cdef void _halve_row "halve_row"(const uint8_t* upper, const uint8_t* lower, uin
 
 
 def halve(const uint8_t[:, :] image, uint8_t[:, ::1] half):
-    cdef Py_ssize_t x, y, ahead
+    cdef Py_ssize_t y
     with nogil:
         for y in range(half.shape[0]):
-            # A new frame is not in the cache, and the processor's own prefetching stops at each page.
-            for ahead in range(2 * y + AHEAD, min(2 * y + AHEAD + 2, image.shape[0])):
-                for x in range(image.shape[1] // CACHE_LINE):
-                    __builtin_prefetch(&image[ahead, CACHE_LINE * x])
+            prefetch_row(image, 2 * y + 4)
+            prefetch_row(image, 2 * y + 5)
             _halve_row(&image[2 * y, 0], &image[2 * y + 1, 0], &half[y, 0], half.shape[1])
