@@ -10,7 +10,7 @@ import sysconfig
 from pathlib import Path
 
 KERNELS = Path("lpedge/vision/_kernels")
-PIXEL_LOOPS = {"add_window": 2, "standardise_patch": 2}  # every other function has one
+PIXEL_LOOPS = {"add_window": 2, "gradient_row": 2, "standardise_patch": 2}  # every other function has one
 # By processor: the mark of the function's vector version, a full-width vector register, and a conditional branch.
 SPELLINGS = {
     "x86_64": (".avx2", r"%ymm", r"j(?!mp)\w+"),
