@@ -22,7 +22,7 @@ cdef extern from "vectorise.h":
     /* Left to regroup the sums, GCC adds products to each other first, and loses NEON's multiply-accumulate. */
     __attribute__((optimize("no-tree-reassoc")))
     VECTORISED void filter_four(const int16_t *restrict, const int16_t *restrict, Py_ssize_t, Py_ssize_t,
-                                int32_t *restrict);
+                                Py_ssize_t, int32_t *restrict);
     VECTORISED void activate(const int32_t *restrict, const int32_t *restrict, Py_ssize_t, int32_t, int32_t, int32_t,
                              int16_t *restrict);
     VECTORISED void filter_pixels(const int16_t *restrict, Py_ssize_t, Py_ssize_t, Py_ssize_t, const int16_t *restrict,
@@ -39,16 +39,16 @@ ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
     int32_t first_weight, first_bias, shift, lowest, highest
 
 
-cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_ssize_t length, Py_ssize_t count,
-                              int32_t* sums, Py_ssize_t stride) noexcept nogil:
+cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_ssize_t length, Py_ssize_t used,
+                              Py_ssize_t count, int32_t* sums, Py_ssize_t stride) noexcept nogil:
     # Four pixels by `count` filters, so each value loaded is used several times. `count` is a constant where this is
-    # inlined, so only the loop over `length` is left.
+    # inlined, so only the loop over `used` is left.
     cdef int32_t totals[4][FILTERS_AT_ONCE]
     cdef Py_ssize_t i, pixel, own
     for pixel in range(4):
         for own in range(count):
             totals[pixel][own] = 0
-    for i in range(length):
+    for i in range(used):
         for pixel in range(4):
             for own in range(count):
                 totals[pixel][own] += fields[pixel * length + i] * weights[own * length + i]
@@ -58,13 +58,13 @@ cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_
 
 
 cdef void _filter_four "filter_four"(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks,
-                                     Py_ssize_t filters, int32_t* sums) noexcept nogil:
+                                     Py_ssize_t used, Py_ssize_t filters, int32_t* sums) noexcept nogil:
     cdef Py_ssize_t first = 0, length = 16 * blocks
     while first + FILTERS_AT_ONCE <= filters:
-        _filter_tile(fields, weights + first * length, length, FILTERS_AT_ONCE, sums + first, filters)
+        _filter_tile(fields, weights + first * length, length, 16 * used, FILTERS_AT_ONCE, sums + first, filters)
         first += FILTERS_AT_ONCE
     if FILTERS_AT_ONCE > 2 and first < filters:  # filters come in pairs
-        _filter_tile(fields, weights + first * length, length, 2, sums + first, filters)
+        _filter_tile(fields, weights + first * length, length, 16 * used, 2, sums + first, filters)
 
 
 cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t count, int32_t shift,
@@ -105,24 +105,38 @@ cdef inline void _gather(const Layer* layer, const int16_t* source, Py_ssize_t y
         field += run
 
 
+cdef inline (Py_ssize_t, Py_ssize_t) _blocks_inside(const Layer* layer, Py_ssize_t y) noexcept nogil:
+    # The first block of a field in this row that is not wholly above the input, and the first that is wholly below it.
+    cdef Py_ssize_t top = y * layer.stride_y - layer.pad_y, first = 0, end = layer.kernel_y
+    while top + first * layer.dilation < 0:
+        first += 1
+    while top + (end - 1) * layer.dilation >= layer.height:
+        end -= 1
+    return first * layer.kernel_x * layer.channels >> 4, (end * layer.kernel_x * layer.channels + 15) >> 4
+
+
 cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictures, const int16_t* weights,
                     const int32_t* biases, int16_t* fields, int32_t* sums, int16_t* out) noexcept nogil:
-    cdef Py_ssize_t picture, y, x, waiting = 0
+    cdef Py_ssize_t picture, y, x, row_first, row_end, waiting = 0
+    cdef Py_ssize_t first = layer.blocks, end = 0  # outside these blocks, every waiting field is zeros
     cdef Py_ssize_t remaining = pictures * layer.out_height * layer.out_width
     weights += layer.first_weight
     biases += layer.first_bias  # stored four times over, for the four pixels
     for picture in range(pictures):
         for y in range(layer.out_height):
+            row_first, row_end = _blocks_inside(layer, y)
             for x in range(layer.out_width):
                 _gather(layer, source + picture * layer.height * layer.width * layer.channels, y, x,
                         fields + waiting * 16 * layer.blocks)
+                first, end = min(first, row_first), max(end, row_end)
                 waiting += 1
                 remaining -= 1
                 if waiting == 4 or remaining == 0:
-                    _filter_four(fields, weights, layer.blocks, layer.filters, sums)
+                    _filter_four(fields + 16 * first, weights + 16 * first, layer.blocks, end - first, layer.filters,
+                                 sums)
                     _activate(sums, biases, waiting * layer.filters, layer.shift, layer.lowest, layer.highest, out)
                     out += waiting * layer.filters
-                    waiting = 0
+                    waiting, first, end = 0, layer.blocks, 0
 
 
 cdef void _scale_up "scale_up"(const int16_t* pixels, int16_t* scaled, Py_ssize_t width) noexcept nogil:

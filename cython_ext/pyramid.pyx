@@ -1,5 +1,6 @@
 """One octave down: each pixel is the rounded mean of four. The sum is at most 1022, so 16 bits hold it."""
 from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy
 
 from prefetch cimport prefetch_row
 
@@ -9,11 +10,18 @@ cdef extern from "vectorise.h":
     """
 
 
+cdef inline uint16_t _pair_sum(const uint8_t* pixels) noexcept nogil:
+    # Loaded as one word, two neighbours already share a 16-bit lane, and AVX2 needs no shuffle to add them.
+    cdef uint16_t pair
+    memcpy(&pair, pixels, 2)
+    return (pair & 255) + (pair >> 8)
+
+
 cdef void _halve_row "halve_row"(const uint8_t* upper, const uint8_t* lower, uint8_t* half,
                                  Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(width):
-        half[x] = <uint16_t>(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+        half[x] = <uint16_t>(_pair_sum(upper + 2 * x) + _pair_sum(lower + 2 * x) + 2) >> 2
 
 
 def halve(const uint8_t[:, :] image, uint8_t[:, ::1] half):
