@@ -2,7 +2,7 @@
 # Run the Pi camera source on the real picamera2 and libcamera (its virtual camera), and the USB source on the
 # kernel's test camera. Both need drivers that a container lacks, so this boots a virtual machine.
 # Usage, as root on x86-64 Debian: tests/rigs/cameras.sh FOLDER     (about 2 GB; kept, so a second run is quick)
-# Needs mmdebstrap, qemu-system-x86, e2fsprogs and pip.
+# Needs qemu-system-x86, e2fsprogs and pip.
 set -eu
 
 root=$(realpath -m "${1:?usage: cameras.sh FOLDER}")

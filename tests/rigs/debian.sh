@@ -1,12 +1,13 @@
 #!/bin/sh
 # Make a Debian folder that systemd can boot, unless it is there already. Takes about a minute.
 # Usage, as root: tests/rigs/debian.sh FOLDER trixie|bookworm
-# Needs mmdebstrap. The mirror is the one that this machine's apt uses; backports are listed but not preferred.
+# The mirror is the one that this machine's apt uses; backports are listed but not preferred.
 set -eu
 
 root=$1
 release=${2:?usage: debian.sh FOLDER trixie|bookworm}
 [ -e "$root/etc/lpedge-rig" ] && exit 0
+"$(dirname "$0")/../../scripts/apt-install" mmdebstrap
 
 # shellcheck disable=SC2016
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -1)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Install the last commit under real systemd, in a container with no network, and put it through systemd_guest.py.
 # Usage, as root on Debian: tests/rigs/systemd.sh FOLDER RELEASE     (about 2.5 GB; kept, so a second run is quick)
-# Needs mmdebstrap and git. Each run starts from the same clean system, as its changes go to an overlay.
+# Each run starts from the same clean system, as its changes go to an overlay.
 set -eu
 
 folder=$(realpath -m "${1:?usage: systemd.sh FOLDER RELEASE}/${2:?name trixie or bookworm}")
