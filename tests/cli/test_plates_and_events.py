@@ -111,12 +111,14 @@ def test_events_as_text_and_as_csv(run, history, tmp_path):
     assert "not a date" in run("events", "--since", "soon", status=1)
 
 
-def test_a_snapshot_can_be_saved_until_its_plate_is_erased(run, history, tmp_path):
+def test_a_snapshot_can_be_saved_until_its_plate_is_erased(run, config, history, tmp_path):
     run("plates", "add", "AB12CDE")
     run("plates", "remove", "AB12CDE")
     run("events", "snapshot", "p0", tmp_path / "car.jpg")
     assert (tmp_path / "car.jpg").read_bytes() == noise().jpeg()
     assert (tmp_path / "car.jpg").stat().st_mode & 0o007 == 0
+    piped = CliRunner().invoke(main, ["events", "snapshot", "p0", "-", "--config", config])
+    assert piped.stdout_bytes == noise().jpeg()
     assert "1 event " in run("events", "erase", "ab12cde")
     assert b"AB12CDE" not in on_disk(tmp_path / "state")
     assert "no snapshot" in run("events", "snapshot", "p0", tmp_path / "car.jpg", status=1)
