@@ -6,13 +6,21 @@ from prefetch cimport prefetch_row
 
 cdef extern from "vectorise.h":
     """
+    /* NEON parts odd pixels from even as it loads them. x86 would need shuffles, so it loads a pair as one word. */
+    #ifdef __x86_64__
+    #define PAIRS_AS_WORDS 1
+    #else
+    #define PAIRS_AS_WORDS 0
+    #endif
     VECTORISED void halve_row(const uint8_t *restrict, const uint8_t *restrict, uint8_t *restrict, Py_ssize_t);
     """
+    enum: PAIRS_AS_WORDS
 
 
 cdef inline uint16_t _pair_sum(const uint8_t* pixels) noexcept nogil:
-    # Loaded as one word, two neighbours already share a 16-bit lane, and AVX2 needs no shuffle to add them.
     cdef uint16_t pair
+    if not PAIRS_AS_WORDS:
+        return pixels[0] + pixels[1]
     memcpy(&pair, pixels, 2)
     return (pair & 255) + (pair >> 8)
 
