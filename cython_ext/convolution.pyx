@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 
 cdef extern from "vectorise.h":
     """
-    /* As many filters at once as leave every sum in a register: aarch64 has 32 of them, the others 16. */
+    /* As many filters at once as leave every sum in a register: aarch64 has 32 of them, AVX2 and armv7 16. */
     #ifdef __aarch64__
     #define FILTERS_AT_ONCE 4
     #else
@@ -23,6 +23,16 @@ cdef extern from "vectorise.h":
     __attribute__((optimize("no-tree-reassoc")))
     VECTORISED void filter_four(const int16_t *restrict, const int16_t *restrict, Py_ssize_t, Py_ssize_t,
                                 Py_ssize_t, int32_t *restrict);
+    /* With VNNI, x86 has 32 registers and a multiply-accumulate too, but GCC makes no clone for it. Filters are
+     * too short to gain from 512 bits. */
+    #if defined(__x86_64__) && !defined(__clang__)
+    #define HAS_VNNI (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl"))
+    __attribute__((target("avx512vnni,avx512vl,avx512bw,prefer-vector-width=256"), optimize("no-tree-reassoc")))
+    static void filter_four_vnni(const int16_t *restrict, const int16_t *restrict, Py_ssize_t, Py_ssize_t, Py_ssize_t,
+                                 int32_t *restrict);
+    #else
+    #define HAS_VNNI 0
+    #endif
     VECTORISED void activate(const int32_t *restrict, const int32_t *restrict, Py_ssize_t, int32_t, int32_t, int32_t,
                              int16_t *restrict);
     VECTORISED void filter_pixels(const int16_t *restrict, Py_ssize_t, Py_ssize_t, Py_ssize_t, const int16_t *restrict,
@@ -30,6 +40,7 @@ cdef extern from "vectorise.h":
     VECTORISED void scale_up(const int16_t *restrict, int16_t *restrict, Py_ssize_t);
     """
     enum: FILTERS_AT_ONCE
+    const bint HAS_VNNI
 
 ctypedef struct Layer:  # a row of the table that lpedge.vision.network lays out
     int32_t height, width, channels
@@ -43,7 +54,7 @@ cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_
                               Py_ssize_t count, int32_t* sums, Py_ssize_t stride) noexcept nogil:
     # Four pixels by `count` filters, so each value loaded is used several times. `count` is a constant where this is
     # inlined, so only the loop over `used` is left.
-    cdef int32_t totals[4][FILTERS_AT_ONCE]
+    cdef int32_t totals[4][4]
     cdef Py_ssize_t i, pixel, own
     for pixel in range(4):
         for own in range(count):
@@ -57,14 +68,24 @@ cdef inline void _filter_tile(const int16_t* fields, const int16_t* weights, Py_
             sums[pixel * stride + own] = totals[pixel][own]
 
 
+cdef inline void _filter_tiles(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks, Py_ssize_t used,
+                               Py_ssize_t filters, Py_ssize_t at_once, int32_t* sums) noexcept nogil:
+    cdef Py_ssize_t first = 0, length = 16 * blocks
+    while first + at_once <= filters:
+        _filter_tile(fields, weights + first * length, length, 16 * used, at_once, sums + first, filters)
+        first += at_once
+    if at_once > 2 and first < filters:  # filters come in pairs
+        _filter_tile(fields, weights + first * length, length, 16 * used, 2, sums + first, filters)
+
+
 cdef void _filter_four "filter_four"(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks,
                                      Py_ssize_t used, Py_ssize_t filters, int32_t* sums) noexcept nogil:
-    cdef Py_ssize_t first = 0, length = 16 * blocks
-    while first + FILTERS_AT_ONCE <= filters:
-        _filter_tile(fields, weights + first * length, length, 16 * used, FILTERS_AT_ONCE, sums + first, filters)
-        first += FILTERS_AT_ONCE
-    if FILTERS_AT_ONCE > 2 and first < filters:  # filters come in pairs
-        _filter_tile(fields, weights + first * length, length, 16 * used, 2, sums + first, filters)
+    _filter_tiles(fields, weights, blocks, used, filters, FILTERS_AT_ONCE, sums)
+
+
+cdef void _filter_four_vnni "filter_four_vnni"(const int16_t* fields, const int16_t* weights, Py_ssize_t blocks,
+                                               Py_ssize_t used, Py_ssize_t filters, int32_t* sums) noexcept nogil:
+    _filter_tiles(fields, weights, blocks, used, filters, 4, sums)
 
 
 cdef void _activate "activate"(const int32_t* sums, const int32_t* biases, Py_ssize_t count, int32_t shift,
@@ -120,6 +141,7 @@ cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictur
     cdef Py_ssize_t picture, y, x, row_first, row_end, waiting = 0
     cdef Py_ssize_t first = layer.blocks, end = 0  # outside these blocks, every waiting field is zeros
     cdef Py_ssize_t remaining = pictures * layer.out_height * layer.out_width
+    multiply = _filter_four_vnni if HAS_VNNI else _filter_four
     weights += layer.first_weight
     biases += layer.first_bias  # stored four times over, for the four pixels
     for picture in range(pictures):
@@ -132,8 +154,7 @@ cdef void _convolve(const Layer* layer, const int16_t* source, Py_ssize_t pictur
                 waiting += 1
                 remaining -= 1
                 if waiting == 4 or remaining == 0:
-                    _filter_four(fields + 16 * first, weights + 16 * first, layer.blocks, end - first, layer.filters,
-                                 sums)
+                    multiply(fields + 16 * first, weights + 16 * first, layer.blocks, end - first, layer.filters, sums)
                     _activate(sums, biases, waiting * layer.filters, layer.shift, layer.lowest, layer.highest, out)
                     out += waiting * layer.filters
                     waiting, first, end = 0, layer.blocks, 0
